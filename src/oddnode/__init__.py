@@ -1,0 +1,29 @@
+"""Find and explain the anomalous nodes of an attributed graph, without labels."""
+
+from importlib import import_module
+from typing import Any
+
+from oddnode.detectors import METHODS
+
+# Public names load on first use, so that `oddnode --help` waits for neither PyTorch nor Numba.
+_HOMES = {
+    "Column": "graph",
+    "Graph": "graph",
+    "OddnodeError": "errors",
+    "Detector": "detectors.base",
+    "Result": "detectors.result",
+    "load": "detectors.base",
+    "read_graph": "io",
+    **{name: f"detectors.{module}" for module, name in METHODS.values()},
+}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'oddnode' has no attribute {name!r}")
+    return getattr(import_module(f"oddnode.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

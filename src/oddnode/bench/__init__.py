@@ -1,0 +1,1 @@
+"""Injection, data sets and the paper's experiments."""

@@ -1,0 +1,220 @@
+"""What every detector shares: the estimator interface, flags, presets and saving."""
+
+import logging
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self, dataclass_transform
+
+import numpy as np
+import torch
+from sklearn.base import BaseEstimator
+
+from oddnode.atomic import PathLike
+from oddnode.columns import Encoding
+from oddnode.detectors import METHODS, PRESETS, detector_class
+from oddnode.detectors.flags import outlier_fence
+from oddnode.detectors.result import Evidence, Result
+from oddnode.detectors.settings import check_settings, setting
+from oddnode.detectors.structure import with_structure
+from oddnode.engine.workers import threads
+from oddnode.errors import OddnodeError, unknown
+from oddnode.graph import Graph, Matrix
+from oddnode.memory import format_bytes, require_memory
+from oddnode.storage import Tree, read_tree, write_tree
+
+log = logging.getLogger("oddnode")
+_parameters = dataclass(kw_only=True, eq=False, repr=False)
+
+
+@dataclass_transform(kw_only_default=True, eq_default=False)
+class _Estimator(BaseEstimator):
+    """A subclass's annotated fields become its keyword-only constructor, which only stores them."""
+
+    def __init_subclass__(cls, **rest: Any) -> None:
+        super().__init_subclass__(**rest)
+        _parameters(cls)
+
+
+class Detector(_Estimator):
+    """A scikit-learn estimator that scores nodes. High means anomalous.
+
+    By default the scores decide how many nodes are flagged; `contamination` asks for a share instead, and
+    `top_k` for a count. `raw_attributes` takes numbers as they are, as the papers do, instead of encoding
+    each column. `n_jobs` defaults to every core.
+
+    A method writes `_fit`, which keeps all that it learns as plain data in `state_`, and `_score` too if it
+    can score another graph.
+    """
+
+    random_state: int | None = setting(0, high=2**63 - 1)
+    n_jobs: int | None = setting(None, low=-1, high=1024)
+    device: str = setting("cpu", choices=("cpu", "cuda"))
+    contamination: float | None = setting(None, high=1)
+    top_k: int | None = setting(None)
+    raw_attributes: bool = False
+
+    presets: ClassVar[
+        dict[str, dict[str, Any]]
+    ] = {}  # published settings; a missing one falls back to Cora's
+    takes_verdicts: ClassVar[bool] = False
+
+    @classmethod
+    def preset(cls, name: str, **changes: Any) -> Self:
+        """The method with its published settings for one of the paper's graphs."""
+        if name.lower() not in PRESETS:
+            raise unknown("preset", name, PRESETS)
+        published = cls.presets.get(name.lower(), cls.presets.get("cora", {}))
+        return cls().set_params(**{"raw_attributes": True} | published | changes)
+
+    @classmethod
+    def scores_new_graphs(cls) -> bool:
+        return cls._score is not Detector._score
+
+    def set_params(self, **params: Any) -> Self:
+        for name in sorted(params.keys() - self.get_params().keys()):
+            raise unknown(f"{type(self).__name__} parameter", name, self.get_params())
+        return super().set_params(**params)
+
+    def check(self) -> Self:
+        """Refuse parameters that cannot work, before any work is done."""
+        check_settings(self)
+        if self.contamination is not None and self.top_k is not None:
+            raise OddnodeError("Both a share and a top k of nodes to flag are set. Keep one.")
+        if self.device == "cuda" and not torch.cuda.is_available():
+            raise OddnodeError("The device is cuda, but PyTorch finds no GPU here. Use the device cpu.")
+        return self
+
+    def fit(self, graph: Graph, y: Any = None) -> Self:
+        """Learn from `graph` and score its nodes. Only `Auto` takes verdicts `y`."""
+        if y is not None and not self.takes_verdicts:
+            raise OddnodeError(f"{type(self).__name__} does not learn from known nodes. Use the method auto.")
+        self.check()
+        vars(self).pop("result_", None)
+        self.seed_ = int(np.random.default_rng(self.random_state).integers(2**62))
+        self.state_: Tree = {}
+        with threads(self.n_jobs):
+            self.uses_structure_ = not _require_graph(graph).n_attributes
+            graph = self.prepare(graph)
+            self.encoding_ = Encoding.fit(graph, self.raw_attributes)
+            evidence = self._fit(graph, self._features(graph))
+            evidence = evidence if y is None else self._learn_verdicts(graph, evidence, y)
+        result = self._flag(evidence, np.arange(graph.n_nodes), self._threshold(evidence))
+        self.result_ = result.flag_top(self.contamination, self.top_k)
+        return self
+
+    def assess(self, graph: Graph, nodes: Iterable[Any] | None = None) -> Result:
+        """Score a new or grown graph, or only the nodes with these ids, without training."""
+        threshold = self.threshold_
+        self.check()
+        positions = np.arange(_require_graph(graph).n_nodes) if nodes is None else graph.positions(nodes)
+        with threads(self.n_jobs):
+            graph = self.prepare(graph)
+            return self._flag(self._score(graph, self._features(graph), positions), positions, threshold)
+
+    def decision_function(self, graph: Graph, nodes: Iterable[Any] | None = None) -> np.ndarray:
+        return self.assess(graph, nodes).scores
+
+    def predict(self, graph: Graph, nodes: Iterable[Any] | None = None) -> np.ndarray:
+        return self.assess(graph, nodes).flagged.astype(int)
+
+    def fit_predict(self, graph: Graph, y: Any = None) -> np.ndarray:
+        return self.fit(graph, y).labels_
+
+    def prepare(self, graph: Graph) -> Graph:
+        """The graph as the model sees it: without labels, and with structure if it was fitted on that."""
+        graph = graph.replace(labels=None, label_kinds={})
+        return with_structure(graph) if self.uses_structure_ else graph
+
+    @property
+    def decision_scores_(self) -> np.ndarray:
+        return self._fitted().scores
+
+    @property
+    def labels_(self) -> np.ndarray:
+        return self._fitted().flagged.astype(int)
+
+    @property
+    def threshold_(self) -> float:
+        return self._fitted().threshold
+
+    @property
+    def part_scores_(self) -> dict[str, np.ndarray]:
+        return self._fitted().parts
+
+    def save(self, path: PathLike) -> None:
+        """Write one file, without pickle, that `oddnode.load` reads on any device."""
+        result = replace(self._fitted(), edge_scores=None)
+        methods = [name for name, (_, home) in METHODS.items() if home == type(self).__name__]
+        tree = {
+            "method": methods[0] if methods else type(self).__name__,
+            "parameters": self.get_params() | {"device": "cpu", "n_jobs": None},
+            "seed": self.seed_,
+            "uses_structure": self.uses_structure_,
+            "encoding": vars(self.encoding_),
+            "state": self.state_,
+            "result": vars(result),
+        }
+        write_tree(tree, path)
+
+    def _fit(self, graph: Graph, features: Matrix) -> Evidence:
+        raise NotImplementedError
+
+    def _score(self, graph: Graph, features: Matrix, nodes: np.ndarray) -> Evidence:
+        raise OddnodeError(
+            f"{type(self).__name__} scores only the graph that it was fitted on. "
+            "Fit it on this graph, or use a method such as auto or scala."
+        )
+
+    def _learn_verdicts(self, graph: Graph, evidence: Evidence, y: Any) -> Evidence:
+        """For a method that `takes_verdicts`: the evidence again, re-ranked by them."""
+        raise NotImplementedError
+
+    def _threshold(self, evidence: Evidence) -> float:
+        return outlier_fence(evidence.scores)
+
+    def _memory(self, graph: Graph, n_features: int) -> float:
+        """About how many bytes the method needs beyond the graph and its features."""
+        return 200 * graph.n_nodes + 50 * graph.n_edges
+
+    def _features(self, graph: Graph) -> Matrix:
+        """The encoded attributes, once it is clear that the work will fit in memory."""
+        width, name = len(self.encoding_.owners), type(self).__name__
+        needed = self._memory(graph, width) + (0 if self.encoding_.words else 4 * graph.n_nodes * width)
+        log.info("%s needs about %s of working memory.", name, format_bytes(max(needed, 1e6)))
+        remedy = "Use a larger machine, fewer columns, or a method that grows linearly, such as auto."
+        require_memory(needed, f"{name} on {graph.n_nodes:,} nodes and {graph.n_edges:,} edges", remedy)
+        return self.encoding_.transform(graph)
+
+    def _flag(self, evidence: Evidence, nodes: np.ndarray, threshold: float) -> Result:
+        scores = np.asarray(evidence.scores, np.float64)
+        if not np.isfinite(scores).all():
+            raise OddnodeError(f"{type(self).__name__} overflowed on these attributes. Scale them down.")
+        fields = vars(evidence) | {"scores": scores}
+        return Result(**fields, nodes=nodes, flagged=scores > threshold, threshold=threshold)
+
+    def _fitted(self) -> Result:
+        if "result_" not in vars(self):
+            raise NotFitted(f"This {type(self).__name__} is not fitted yet. Call fit(graph) first.")
+        return self.result_
+
+
+class NotFitted(OddnodeError, AttributeError):
+    """Also an AttributeError, so that `hasattr(model, "labels_")` tells whether a model is fitted."""
+
+
+def load(path: PathLike, cls: type[Detector] | None = None) -> Detector:
+    """A saved model. For a detector of your own, pass its class."""
+    tree = read_tree(path)
+    model = (cls or detector_class(tree["method"]))().set_params(**tree["parameters"])
+    model.seed_, model.uses_structure_, model.state_ = tree["seed"], tree["uses_structure"], tree["state"]
+    model.encoding_ = Encoding(**tree["encoding"])
+    model.result_ = Result(**tree["result"] | {"notes": tuple(tree["result"]["notes"])})
+    return model
+
+
+def _require_graph(graph: Any) -> Graph:
+    if not isinstance(graph, Graph):
+        raise OddnodeError(
+            f"Expected a Graph, not {type(graph).__name__}. Convert it with oddnode.read_graph."
+        )
+    return graph

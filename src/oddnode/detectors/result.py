@@ -1,0 +1,41 @@
+"""What a detector says about a graph."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What a method computes. Arrays follow the nodes that were asked for, and high means anomalous."""
+
+    scores: np.ndarray
+    parts: dict[str, np.ndarray] = field(default_factory=dict)  # each kind of evidence behind the scores
+    edge_scores: np.ndarray | None = None  # one for each entry of `graph.edges`, if the method judges edges
+    known: np.ndarray | None = None  # the verdicts that the method was given: 1, 0, or -1 for none
+    notes: tuple[str, ...] = ()  # what the method found out about the graph, as sentences for the user
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result(Evidence):
+    """Evidence, with the nodes that it concerns and which of them are flagged."""
+
+    nodes: np.ndarray  # positions in the graph
+    flagged: np.ndarray
+    threshold: float
+
+    @property
+    def order(self) -> np.ndarray:
+        """Indices into this result's arrays, most anomalous first. Ties keep the order of `nodes`."""
+        return np.argsort(-self.scores, kind="stable")
+
+    def flag_top(self, share: float | None = None, count: int | None = None) -> "Result":
+        """This result with exactly that share or count of its nodes flagged; unchanged given neither."""
+        count = count if share is None else round(share * len(self.scores))
+        if count is None:
+            return self
+        order = self.order
+        flagged = np.zeros(len(order), bool)
+        flagged[order[:count]] = True
+        below = self.scores[order[count]] if count < len(order) else np.nextafter(self.scores.min(), -np.inf)
+        return replace(self, flagged=flagged, threshold=float(below))

@@ -1,0 +1,29 @@
+"""Measures of a node's place in the graph, which stand in when it has no attributes."""
+
+from functools import partial
+
+import numpy as np
+
+from oddnode.engine.workers import gather
+from oddnode.graph import Column, Edges, Graph, frozen
+from oddnode.kernels.triangles import EXACT, edge_triangles
+
+HUB_CAP = 64
+
+
+def shared_neighbours(edges: Edges, cap: int = EXACT) -> np.ndarray:
+    """The triangles on each entry, estimated from `cap` neighbours where both ends have more."""
+    return gather(partial(edge_triangles, edges, cap), len(edges.indptr) - 1, 4096, "Counting triangles")
+
+
+def with_structure(graph: Graph) -> Graph:
+    """The graph with measures of structure as its attributes."""
+    degrees = np.maximum(graph.degrees, 1.0)
+    closed_pairs = graph.edges.matrix(shared_neighbours(graph.edges, HUB_CAP)).sum(axis=1)
+    measures = {
+        "clustering": closed_pairs / np.maximum(degrees * (degrees - 1), 1),
+        "triangles per edge": closed_pairs / degrees,
+        "typical degree of neighbours": np.exp(graph.adjacency @ np.log(degrees) / degrees),
+    }
+    attributes = frozen(np.column_stack(list(measures.values())).round(9))
+    return graph.replace(attributes=attributes, columns=tuple(map(Column, measures)))

@@ -1,0 +1,83 @@
+"""Where a pass over the graph runs. Ranges are fixed in advance, so the place never changes a result."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache, partial
+from typing import Any, TypeVar
+
+import numpy as np
+import torch
+from threadpoolctl import ThreadpoolController
+
+from oddnode.progress import track
+
+T = TypeVar("T")
+Task = Callable[[int, int], T]
+Cluster = Callable[[Task[Any], Sequence[tuple[int, int]]], Iterator[Any]]  # yields results in order
+
+_jobs: ContextVar[int] = ContextVar("jobs", default=1)
+cluster: ContextVar[Cluster | None] = ContextVar("cluster", default=None)
+
+
+@contextmanager
+def threads(jobs: int | None) -> Iterator[None]:
+    """Inside the block, passes, PyTorch and BLAS use `jobs` threads. None or -1 means every core."""
+    before = torch.get_num_threads()
+    count = jobs if jobs and jobs > 0 else _cores()
+    token = _jobs.set(count)
+    try:
+        with _libraries().limit(limits=count, user_api="blas"):
+            torch.set_num_threads(count)
+            yield
+    finally:
+        torch.set_num_threads(before)
+        _jobs.reset(token)
+
+
+def map_ranges(task: Task[T], total: int, size: int, stage: str | None = None) -> Iterator[T]:
+    """Yield `task(start, stop)` for each range of `size` in `range(total)`, in order.
+
+    A task may run on another machine: it is a `partial` of a module-level function, and returns its
+    result instead of writing to its arguments. Keep it under half a second, so that Ctrl-C is prompt.
+    """
+    ranges = [(start, min(start + size, total)) for start in range(0, max(total, 1), size)]
+    remote = cluster.get()
+    if remote and len(ranges) > 1:
+        return track(remote(task, ranges), stage, len(ranges))
+    return track(in_background((partial(task, *span) for span in ranges), _jobs.get()), stage, len(ranges))
+
+
+def gather(task: Task[np.ndarray], total: int, size: int, stage: str | None = None) -> np.ndarray:
+    """The arrays of `map_ranges`, joined along their first axis."""
+    return np.concatenate(list(map_ranges(task, total, size, stage)))
+
+
+def in_background(calls: Iterable[Callable[[], T]], jobs: int) -> Iterator[T]:
+    """Yield the results of `calls` in order, while `jobs` threads work a little ahead."""
+    pending: deque[Future[T]] = deque()
+    pool = ThreadPoolExecutor(jobs, initializer=torch.set_num_threads, initargs=(1,))
+    try:
+        with threads(1):
+            for call in calls:
+                pending.append(pool.submit(call))
+                if len(pending) > 2 * jobs:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+@cache
+def _cores() -> int:
+    from joblib import cpu_count  # respects affinity and container quotas
+
+    return cpu_count()

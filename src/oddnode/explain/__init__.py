@@ -1,0 +1,1 @@
+"""Reasons, suspicious edges and groups."""

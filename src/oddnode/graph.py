@@ -1,0 +1,287 @@
+"""The one graph type. It is validated here, once, and trusted everywhere else."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, NamedTuple, Self
+
+import numpy as np
+from scipy import sparse
+
+from oddnode.errors import OddnodeError
+
+Matrix = np.ndarray | sparse.csr_array
+Kind = Literal["number", "boolean", "date", "category", "text"]
+MAX_NODES = 2**31 - 1
+
+
+def frozen(array: np.ndarray, dtype: Any = None) -> np.ndarray:
+    """A contiguous read-only view. Kernels compile once because their inputs all look like this."""
+    view = np.ascontiguousarray(array, dtype=dtype).view()
+    view.flags.writeable = False
+    return view
+
+
+class Edges(NamedTuple):
+    """Sorted neighbour lists in CSR form. A position in `indices` is called an entry."""
+
+    indptr: np.ndarray
+    indices: np.ndarray
+
+    @classmethod
+    def of(cls, matrix: sparse.csr_array) -> "Edges":
+        """The pattern of a matrix whose rows are sorted and hold no repeats."""
+        return cls(frozen(matrix.indptr, np.int64), frozen(matrix.indices, np.int32))
+
+    @property
+    def degrees(self) -> np.ndarray:
+        return np.diff(self.indptr)
+
+    def sources(self) -> np.ndarray:
+        """The node in whose list each entry stands."""
+        return np.repeat(np.arange(len(self.indptr) - 1, dtype=np.int32), self.degrees)
+
+    def subset(self, keep: np.ndarray) -> "Edges":
+        """Only the entries where `keep` is true."""
+        dropped_before = np.searchsorted(np.flatnonzero(~keep), self.indptr)
+        return Edges(frozen(self.indptr - dropped_before), frozen(self.indices[keep]))
+
+    def matrix(self, values: np.ndarray | None = None) -> sparse.csr_array:
+        """A SciPy matrix with one of `values` for each entry; ones by default."""
+        n, entries = len(self.indptr) - 1, len(self.indices)
+        values = np.ones(entries, np.float32) if values is None else values
+        indptr = self.indptr.astype(np.int32) if entries <= MAX_NODES else self.indptr  # spares a copy
+        return sparse.csr_array((values, self.indices, indptr), shape=(n, n))
+
+
+@dataclass(frozen=True)
+class Column:
+    """What one column of the attribute matrix holds. NaN is a missing value of any kind.
+
+    A boolean is 0 or 1, a date is days since 1970, and a category or text is a position in `levels`.
+    """
+
+    name: str
+    kind: Kind = "number"
+    levels: tuple[str, ...] = ()
+
+
+class Graph:
+    """An immutable, undirected graph with attributes on its nodes.
+
+    Any non-zero cell of `adjacency` is an edge: direction and repeats merge, and self-loops drop.
+    `attributes` has a row for each node, dense or sparse, and `columns` names its columns. `ids` default
+    to row numbers. Nodes are put in order of id (shorter text first, so 9 precedes 10), and every array
+    of scores follows `graph.ids`. `labels` (1 anomalous, 0 normal, -1 unknown) and `label_kinds` (the same
+    for each kind of anomaly) serve only to measure results. `notes` say how the graph was read.
+    """
+
+    edges: Edges
+    attributes: Matrix
+    columns: tuple[Column, ...]
+    ids: np.ndarray
+    labels: np.ndarray | None
+    label_kinds: Mapping[str, np.ndarray]
+    notes: tuple[str, ...]
+
+    def __init__(
+        self,
+        adjacency: Any,
+        attributes: Any = None,
+        *,
+        ids: Any = None,
+        columns: Sequence[str | Column] | None = None,
+        labels: Any = None,
+        label_kinds: Mapping[str, Any] | None = None,
+        notes: Iterable[str] = (),
+    ) -> None:
+        sources, targets, n = _endpoints(adjacency)
+        ids, order = _ordered_ids(ids, n)
+        matrix = _matrix(attributes, n, order)
+        if order is not None:
+            position = np.argsort(order).astype(np.int32)
+            sources, targets = position[sources], position[targets]
+        vars(self).update(
+            edges=_undirected(sources, targets, n),
+            attributes=matrix,
+            columns=_columns(columns, matrix.shape[1]),
+            ids=ids,
+            labels=None if labels is None else _labels(labels, n, order),
+            label_kinds={kind: _labels(marks, n, order) for kind, marks in (label_kinds or {}).items()},
+            notes=tuple(notes),
+        )
+        self._refuse_infinite_values()
+
+    @classmethod
+    def from_edges(
+        cls, sources: Any, targets: Any, n_nodes: int, attributes: Any = None, **rest: Any
+    ) -> Self:
+        """A graph from the row numbers at the two ends of each edge."""
+        try:
+            pairs = sparse.coo_array((np.ones(len(sources), bool), (sources, targets)), (n_nodes, n_nodes))
+        except (TypeError, ValueError) as error:
+            raise OddnodeError(f"Edges must be pairs of row numbers below {n_nodes}: {error}.") from error
+        return cls(pairs, attributes, **rest)
+
+    @classmethod
+    def trusted(cls, **fields: Any) -> Self:
+        """A graph from the fields of one that was validated before. Nothing is copied or checked."""
+        graph = cls.__new__(cls)
+        vars(graph).update(fields)
+        return graph
+
+    def replace(self, **fields: Any) -> Self:
+        """This graph with some fields exchanged for others, which the caller vouches for."""
+        return self.trusted(**{name: getattr(self, name) for name in Graph.__annotations__} | fields)
+
+    @property
+    def n_nodes(self) -> int:
+        return len(self.edges.indptr) - 1
+
+    @property
+    def n_edges(self) -> int:
+        return len(self.edges.indices) // 2
+
+    @property
+    def n_attributes(self) -> int:
+        return self.attributes.shape[1]
+
+    @cached_property
+    def degrees(self) -> np.ndarray:
+        return frozen(self.edges.degrees)
+
+    @property
+    def adjacency(self) -> sparse.csr_array:
+        return self.edges.matrix()
+
+    def neighbours(self, position: int) -> np.ndarray:
+        return self.edges.indices[self.edges.indptr[position] : self.edges.indptr[position + 1]]
+
+    def positions(self, ids: Iterable[Any]) -> np.ndarray:
+        """Where the nodes with these ids stand. Ids match as text, so 7 finds "7"."""
+        wanted = [str(node) for node in ([ids] if isinstance(ids, str | int | np.integer) else ids)]
+        asked = set(wanted)
+        found = {node: at for at, node in enumerate(map(str, self.ids.tolist())) if node in asked}
+        for node in wanted:
+            if node not in found:
+                raise OddnodeError(f"The graph has no node {node!r}. Its ids look like {str(self.ids[0])!r}.")
+        return np.array([found[node] for node in wanted], np.int64)
+
+    def _refuse_infinite_values(self) -> None:
+        matrix = self.attributes
+        if np.isinf(matrix if isinstance(matrix, np.ndarray) else matrix.data).any():
+            rows, columns = (abs(matrix) == np.inf).nonzero()
+            raise OddnodeError(
+                f"Node {str(self.ids[rows[0]])!r} has an infinite value in column "
+                f"{self.columns[columns[0]].name!r}. Replace it with a number or leave it empty."
+            )
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise AttributeError("A Graph is immutable. Build a new one instead.")
+
+    def __repr__(self) -> str:
+        return f"Graph({self.n_nodes:,} nodes, {self.n_edges:,} edges, {self.n_attributes:,} attributes)"
+
+
+def _numbers(values: Any, what: str) -> Any:
+    """`values` as a real array, dense or sparse."""
+    remedy = "For tables, text or other graph types, use oddnode.read_graph."
+    try:
+        array = values if sparse.issparse(values) else np.asarray(values)
+        array = array.astype(np.float64) if array.dtype == object else array
+    except (TypeError, ValueError) as error:
+        raise OddnodeError(f"The {what} must be an array of numbers. {remedy}") from error
+    if array.dtype.kind not in "biuf":
+        raise OddnodeError(f"The {what} must hold real numbers, not {array.dtype}. {remedy}")
+    return array
+
+
+def _endpoints(adjacency: Any) -> tuple[np.ndarray, np.ndarray, int]:
+    matrix = _numbers(adjacency, "adjacency matrix")
+    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
+        raise OddnodeError(
+            f"The adjacency matrix has shape {matrix.shape}. Give it one row and one column for each node."
+        )
+    n = matrix.shape[0]
+    if not 0 < n <= MAX_NODES:
+        raise OddnodeError(f"The graph has {n:,} nodes. Give one with between 1 and {MAX_NODES:,}.")
+    cells = sparse.coo_array(matrix)
+    if not np.isfinite(cells.data).all():
+        raise OddnodeError("The adjacency matrix has a missing or infinite cell. Use 1 for an edge, else 0.")
+    keep = (cells.data != 0) & (cells.row != cells.col)
+    return cells.row[keep].astype(np.int32, copy=False), cells.col[keep].astype(np.int32, copy=False), n
+
+
+def _undirected(sources: np.ndarray, targets: np.ndarray, n: int) -> Edges:
+    one_way = sparse.csr_array((np.ones(len(sources), bool), (sources, targets)), shape=(n, n))
+    both_ways = one_way + one_way.T
+    both_ways.sum_duplicates()
+    return Edges.of(both_ways)
+
+
+def _ordered_ids(ids: Any, n: int) -> tuple[np.ndarray, np.ndarray | None]:
+    """The ids in order, and the rows that they came from, or None if they were in order already."""
+    if ids is None:
+        return frozen(np.arange(n)), None
+    ids = np.asarray(ids, dtype=None if hasattr(ids, "dtype") else object)
+    if ids.shape != (n,):
+        raise OddnodeError(
+            f"The ids have shape {ids.shape}, but there are {n:,} nodes. Give one id for each."
+        )
+    if ids.dtype == object and all(isinstance(node, int | np.integer) and abs(node) < 2**63 for node in ids):
+        ids = ids.astype(np.int64)
+    if ids.dtype.kind in "iu":
+        order = np.argsort(ids, kind="stable")
+    else:
+        ids = ids.astype(np.dtypes.StringDType())
+        order = np.argsort(ids, kind="stable")
+        order = order[np.argsort(np.strings.str_len(ids)[order], kind="stable")]
+    ids = ids[order]
+    if len(repeated := ids[1:][ids[1:] == ids[:-1]]):
+        raise OddnodeError(f"Two nodes have the id {str(repeated[0])!r}. Give each node its own id.")
+    return frozen(ids), None if (np.diff(order) > 0).all() else order
+
+
+def _matrix(attributes: Any, n: int, order: np.ndarray | None) -> Matrix:
+    """A private, read-only copy of the attributes, in node order."""
+    if attributes is None:
+        return frozen(np.empty((n, 0)))
+    matrix = _numbers(attributes, "attributes")
+    matrix = matrix.reshape(-1, 1) if matrix.ndim == 1 else matrix
+    if matrix.ndim != 2 or matrix.shape[0] != n:
+        raise OddnodeError(
+            f"The attributes have shape {matrix.shape}, but there are {n:,} nodes. Give one row for each."
+        )
+    if not sparse.issparse(matrix):
+        copy = matrix.copy() if order is None else matrix[order]
+        return frozen(copy, np.float32 if matrix.dtype == np.float32 else np.float64)
+    rows = sparse.csr_array(matrix, dtype=np.float64, copy=True)
+    rows = rows if order is None else rows[order]
+    rows.sum_duplicates()
+    rows.eliminate_zeros()
+    for part in (rows.data, rows.indices, rows.indptr):
+        part.flags.writeable = False
+    return rows
+
+
+def _columns(columns: Sequence[str | Column] | None, width: int) -> tuple[Column, ...]:
+    if columns is None:
+        return tuple(Column(f"x{index}") for index in range(width))
+    named = tuple(column if isinstance(column, Column) else Column(str(column)) for column in columns)
+    if len(named) != width:
+        raise OddnodeError(f"There are {len(named)} column names for {width} columns. Give one for each.")
+    for name, count in Counter(column.name for column in named).items():
+        if count > 1:
+            raise OddnodeError(f"Two columns are named {name!r}. Rename one.")
+    return named
+
+
+def _labels(labels: Any, n: int, order: np.ndarray | None) -> np.ndarray:
+    marks = _numbers(labels, "labels")
+    marks = (marks.toarray() if sparse.issparse(marks) else marks).ravel()
+    if len(marks) != n:
+        raise OddnodeError(f"There are {len(marks):,} labels for {n:,} nodes. Give one for each.")
+    if len(odd := marks[~np.isin(marks, (-1, 0, 1))]):
+        raise OddnodeError(f"A label is {odd[0]}. Use 1 for anomalous, 0 for normal and -1 for unknown.")
+    return frozen((marks if order is None else marks[order]).astype(np.int8))

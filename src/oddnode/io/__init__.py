@@ -1,0 +1,1 @@
+"""Files and frames to a graph, and scores to files and frames."""
