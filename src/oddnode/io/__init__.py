@@ -1,1 +1,21 @@
 """Files and frames to a graph, and scores to files and frames."""
+
+from oddnode.io.reading import read_graph
+from oddnode.io.writing import (
+    GRAPH_SUFFIXES,
+    TABLE_SUFFIXES,
+    check_output,
+    to_frame,
+    write_graph,
+    write_table,
+)
+
+__all__ = [
+    "GRAPH_SUFFIXES",
+    "TABLE_SUFFIXES",
+    "check_output",
+    "read_graph",
+    "to_frame",
+    "write_graph",
+    "write_table",
+]

@@ -1,0 +1,39 @@
+"""DuckDB, kept to the files that it is given: no downloads, no wildcards, no spilling beside them."""
+
+import glob
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import duckdb
+
+Database = duckdb.DuckDBPyConnection
+
+
+@contextmanager
+def database() -> Iterator[Database]:
+    """A private database in memory."""
+    with tempfile.TemporaryDirectory(prefix="oddnode-") as spill:
+        settings = {
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            "python_enable_replacements": False,
+            "temp_directory": spill,
+        }
+        with duckdb.connect(config=settings) as db:  # type: ignore[arg-type]
+            db.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
+            yield db
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+def file_literal(path: Path) -> str:
+    """A path to read that names one local file, whatever characters it holds."""
+    return literal(glob.escape(str(path.resolve())))
