@@ -1,5 +1,6 @@
 """The one graph type. It is validated here, once, and trusted everywhere else."""
 
+import zlib
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -150,6 +151,16 @@ class Graph:
     @cached_property
     def degrees(self) -> np.ndarray:
         return frozen(self.edges.degrees)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A checksum of the edges and attributes, which ties a result to the graph that it is about."""
+        matrix = self.attributes
+        values = [matrix] if isinstance(matrix, np.ndarray) else [matrix.indptr, matrix.indices, matrix.data]
+        checksum = zlib.crc32(repr(self.columns).encode())
+        for array in (*self.edges, *values):
+            checksum = zlib.crc32(array.reshape(-1).view(np.uint8).data, checksum)
+        return f"{self.n_nodes}-{self.n_edges}-{checksum:08x}"
 
     @property
     def adjacency(self) -> sparse.csr_array:

@@ -94,11 +94,11 @@ class Detector(_Estimator):
         self.state_: Tree = {}
         with threads(self.n_jobs):
             self.uses_structure_ = not _require_graph(graph).n_attributes
-            graph = self.prepare(graph)
-            self.encoding_ = Encoding.fit(graph, self.raw_attributes)
-            evidence = self._fit(graph, self._features(graph))
-            evidence = evidence if y is None else self._learn_verdicts(graph, evidence, y)
-        result = self._flag(evidence, np.arange(graph.n_nodes), self._threshold(evidence))
+            seen = self.prepare(graph)
+            self.encoding_ = Encoding.fit(seen, self.raw_attributes)
+            evidence = self._fit(seen, self._features(seen))
+            evidence = evidence if y is None else self._learn_verdicts(seen, evidence, y)
+        result = self._flag(graph, evidence, np.arange(graph.n_nodes), self._threshold(evidence))
         self.result_ = result.flag_top(self.contamination, self.top_k)
         return self
 
@@ -108,8 +108,9 @@ class Detector(_Estimator):
         self.check()
         positions = np.arange(_require_graph(graph).n_nodes) if nodes is None else graph.positions(nodes)
         with threads(self.n_jobs):
-            graph = self.prepare(graph)
-            return self._flag(self._score(graph, self._features(graph), positions), positions, threshold)
+            seen = self.prepare(graph)
+            evidence = self._score(seen, self._features(seen), positions)
+        return self._flag(graph, evidence, positions, threshold)
 
     def decision_function(self, graph: Graph, nodes: Iterable[Any] | None = None) -> np.ndarray:
         return self.assess(graph, nodes).scores
@@ -185,11 +186,11 @@ class Detector(_Estimator):
         require_memory(needed, f"{name} on {graph.n_nodes:,} nodes and {graph.n_edges:,} edges", remedy)
         return self.encoding_.transform(graph)
 
-    def _flag(self, evidence: Evidence, nodes: np.ndarray, threshold: float) -> Result:
+    def _flag(self, graph: Graph, evidence: Evidence, nodes: np.ndarray, threshold: float) -> Result:
         scores = np.asarray(evidence.scores, np.float64)
         if not np.isfinite(scores).all():
             raise OddnodeError(f"{type(self).__name__} overflowed on these attributes. Scale them down.")
-        fields = vars(evidence) | {"scores": scores}
+        fields = vars(evidence) | {"scores": scores, "fingerprint": graph.fingerprint}
         return Result(**fields, nodes=nodes, flagged=scores > threshold, threshold=threshold)
 
     def _fitted(self) -> Result:

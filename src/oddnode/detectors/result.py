@@ -23,6 +23,7 @@ class Result(Evidence):
     nodes: np.ndarray  # positions in the graph
     flagged: np.ndarray
     threshold: float
+    fingerprint: str  # of the graph
 
     @property
     def order(self) -> np.ndarray:

@@ -1,0 +1,112 @@
+"""What the eight contrastive methods share. Each one names its views, its network and how scores combine."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from oddnode.detectors.base import Detector
+from oddnode.detectors.result import Evidence
+from oddnode.detectors.settings import setting
+from oddnode.engine.sampling import Batch, Sampler, View
+from oddnode.engine.scoring import Scores, draw_strangers, score
+from oddnode.engine.similarity import scale_rows
+from oddnode.engine.training import Trainer
+from oddnode.engine.workers import threads
+from oddnode.graph import Graph, Matrix
+from oddnode.kernels.products import Rows
+from oddnode.nn.contrast import ContrastiveNetwork
+from oddnode.nn.encoder import Encoder
+from oddnode.nn.weights import export_weights, import_weights
+
+PUBLISHED: dict[str, Any] = {"batch_size": 300, "learning_rate": 1e-3, "epochs": 100, "rounds": 256}
+_STEPS_PER_CHECKPOINT = 20
+
+
+class ContrastiveDetector(Detector):
+    """Learns to tell a node's own surroundings from another's, and scores it by how badly that goes.
+
+    Training takes a budget of `steps`, whatever the size of the graph, unless `epochs` asks for whole
+    passes. It keeps the weights with the lowest loss, and stops early if `patience` epochs do not lower
+    that. Scores average `rounds` samples.
+    """
+
+    subgraph_size: int = setting(4, low=2, high=64)
+    width: int = setting(64, low=1, high=4096)
+    depth: int = setting(1, low=1, high=8)
+    batch_size: int = setting(512, low=2)
+    learning_rate: float = setting(0.01)
+    steps: int = setting(400)
+    epochs: int | None = setting(None)
+    patience: int | None = setting(None, low=1)
+    rounds: int = setting(64, low=1, high=4096)
+
+    def _views(self, graph: Graph, features: Rows) -> Sequence[View]:
+        return [View.of(graph.edges)]
+
+    def _network(self, features: Matrix, rng: np.random.Generator) -> ContrastiveNetwork:
+        raise NotImplementedError
+
+    def _combine(self, scores: Scores) -> Evidence:
+        return Evidence(scores["contrast"])
+
+    def _fit(self, graph: Graph, features: Matrix) -> Evidence:
+        rng = np.random.default_rng(self.seed_)
+        network, sampler = self._network(features, rng).to(self.device), self._sampler(graph, features)
+        with threads(1):  # steps are too small to split; the other thread samples ahead
+            self._train(Trainer(network, self.learning_rate), sampler, rng)
+            self.state_["strangers"] = draw_strangers(network, sampler, self.rounds, rng)
+        self.state_["weights"] = export_weights(network)
+        return self._judge(graph, network, sampler, np.arange(graph.n_nodes))
+
+    def _score(self, graph: Graph, features: Matrix, nodes: np.ndarray) -> Evidence:
+        network = self._network(features, np.random.default_rng(self.seed_))
+        import_weights(network, self.state_["weights"])
+        return self._judge(graph, network.to(self.device), self._sampler(graph, features), nodes)
+
+    def _train(self, trainer: Trainer, sampler: Sampler, rng: np.random.Generator) -> None:
+        trainer.run(
+            self._batches(sampler, np.arange(sampler.features.shape[0]), rng),
+            self._epochs,
+            True,
+            self.patience,
+        )
+
+    def _judge(
+        self, graph: Graph, network: ContrastiveNetwork, sampler: Sampler, nodes: np.ndarray
+    ) -> Evidence:
+        return self._combine(score(network, sampler, self.state_["strangers"], nodes))
+
+    def _memory(self, graph: Graph, n_features: int) -> float:
+        stored = graph.attributes.size if self.encoding_.words else graph.n_nodes * n_features / 6
+        batch = min(self.batch_size, graph.n_nodes) * self.subgraph_size * (self.subgraph_size + self.width)
+        return (
+            24 * stored
+            + 120 * graph.n_nodes
+            + 64 * graph.n_edges
+            + 48 * n_features * self.width
+            + 800 * batch
+        )
+
+    @property
+    def _epochs(self) -> int:
+        return -(-self.steps // _STEPS_PER_CHECKPOINT) if self.epochs is None else self.epochs
+
+    def _batches(
+        self, sampler: Sampler, targets: np.ndarray, rng: np.random.Generator
+    ) -> Iterator[Iterator[Batch]]:
+        whole_pass = -(-len(targets) // self.batch_size)
+        steps = -(-self.steps // max(self._epochs, 1)) if self.epochs is None else whole_pass
+        return sampler.epochs(targets, self.batch_size, steps, rng.spawn(1)[0])
+
+    def _sampler(self, graph: Graph, features: Matrix) -> Sampler:
+        scaled = scale_rows(features)
+        return Sampler(scaled, self._views(graph, scaled), self.subgraph_size, self.seed_, self.device)
+
+    def _encoder(self, features: Matrix, rng: np.random.Generator) -> Encoder:
+        return Encoder(rng, features.shape[1], self.width, self.depth)
+
+    def _min_max(self, name: str, values: np.ndarray) -> np.ndarray:
+        """`values` scaled by the bounds that they had over all nodes at fit."""
+        low, high = self.state_.setdefault(f"bounds of {name}", [float(values.min()), float(values.max())])
+        return (values - low) / (high - low or 1.0)

@@ -1,0 +1,93 @@
+"""SCALA: sparsification-based contrastive learning."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+import numpy as np
+
+from oddnode.detectors.contrastive import PUBLISHED, ContrastiveDetector
+from oddnode.detectors.result import Evidence
+from oddnode.detectors.settings import setting
+from oddnode.engine.sampling import Sampler, View
+from oddnode.engine.scoring import score
+from oddnode.engine.similarity import Similarity
+from oddnode.graph import Graph, Matrix
+from oddnode.kernels.products import Rows
+from oddnode.nn.contrast import ContrastiveNetwork, Discriminator, Head
+from oddnode.nn.encoder import AttentionReadout, Subgraphs, mean_readout
+
+
+def _published(cut_threshold: float, sparse_view_weight: float, **rest: float) -> dict[str, float]:
+    return PUBLISHED | {"cut_threshold": cut_threshold, "sparse_view_weight": sparse_view_weight} | rest
+
+
+class SCALA(ContrastiveDetector):
+    """Cuts the edges between unlike nodes, and contrasts each node with its context before and after.
+
+    From "SCALA: Sparsification-based Contrastive Learning for Anomaly Detection on Attributed Networks";
+    docs/scala.md says how the paper is read. `cut_threshold` is its ε, `sparse_view_weight` its γ and
+    `cut_weight` its λ. `part_scores_` holds "dense_view", "sparse_view" and "cut", unweighted.
+    After `fit`, `cut_edges_` has a row (node, neighbour) of positions for each edge that the node cut.
+    """
+
+    cut_threshold: float = setting(0.1, high=1)
+    sparse_view_weight: float = setting(0.5, high=1)
+    cut_weight: float = setting(0.2, high=1)
+
+    presets: ClassVar = {
+        "cora": _published(0.1, 0.9),
+        "citeseer": _published(0.1, 0.8),
+        "pubmed": _published(0.05, 0.1),
+        "acm": _published(0.01, 0.1, learning_rate=5e-4, epochs=400),
+        "dblp": _published(0.05, 0.6, learning_rate=3e-3, epochs=400, cut_weight=0.1),
+    }
+
+    def _fit(self, graph: Graph, features: Matrix) -> Evidence:
+        evidence = super()._fit(graph, features)
+        assert evidence.edge_scores is not None
+        cut = graph.edges.subset(evidence.edge_scores >= 1 - self.cut_threshold)
+        self.cut_edges_ = np.column_stack([cut.sources(), cut.indices])
+        return evidence
+
+    def _views(self, graph: Graph, features: Rows) -> Sequence[View]:
+        similarity = Similarity.of(features, graph.edges)
+        kept = graph.edges.subset(similarity.on_edges > self.cut_threshold)  # Eq. 2
+        return View.of(graph.edges), View.of(kept, stream=1, similarity=similarity)
+
+    def _network(self, features: Matrix, rng: np.random.Generator) -> ContrastiveNetwork:
+        return _Network(self, features, rng)
+
+    def _judge(
+        self, graph: Graph, network: ContrastiveNetwork, sampler: Sampler, nodes: np.ndarray
+    ) -> Evidence:
+        scores, sparse_view = score(network, sampler, self.state_["strangers"], nodes), sampler.views[1]
+        assert sparse_view.similarity
+        cut = np.sqrt(graph.degrees - sparse_view.edges.degrees)[nodes]  # Eq. 3
+        return Evidence(
+            scores=(1 - self.cut_weight) * scores["contrast"] + self.cut_weight * cut,  # Eq. 20
+            parts={"dense_view": scores["dense_view"], "sparse_view": scores["sparse_view"], "cut": cut},
+            edge_scores=1 - sparse_view.similarity.on_edges,
+        )
+
+
+class _Network(ContrastiveNetwork):
+    """An encoder for each view, and one discriminator for both (Eq. 4-13)."""
+
+    def __init__(self, method: SCALA, features: Matrix, rng: np.random.Generator) -> None:
+        super().__init__()
+        self.dense_encoder, self.sparse_encoder = (
+            method._encoder(features, rng),
+            method._encoder(features, rng),
+        )
+        self.attention = AttentionReadout(rng, method.subgraph_size)
+        self.discriminator = Discriminator(rng, method.width)
+        self.gamma = method.sparse_view_weight
+
+    def heads(self, views: Sequence[Subgraphs]) -> dict[str, Head]:
+        dense, sparse = views
+        return {
+            "dense_view": self.discriminator(*self.dense_encoder(dense, mean_readout(dense)), 1 - self.gamma),
+            "sparse_view": self.discriminator(
+                *self.sparse_encoder(sparse, self.attention(sparse)), self.gamma
+            ),
+        }

@@ -1,0 +1,138 @@
+"""Eq. 1: dot products between attribute rows, min-max scaled over each row of the similarity matrix.
+
+A row's bounds are the one all-pairs step. They are exact while that is affordable. Beyond that, a row is
+compared with its neighbours, the longest rows, and the rows that hash next to it, at linear cost.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import torch
+from scipy import sparse
+
+from oddnode.engine.workers import gather
+from oddnode.graph import Edges, Matrix, frozen
+from oddnode.kernels.products import Rows, SparseRows, sparse_extremes, word_keys
+
+EXACT_WORK = 1e11  # multiplications; a few seconds
+_TASK_WORK = 2e9
+_GROUP = 256
+_ORDERINGS = 6
+_STAGE = "Comparing attributes"
+
+
+def scale_rows(features: Matrix) -> Rows:
+    """Words get unit L1 norm. A table's rows shrink to just under unit length, so one column survives."""
+    if isinstance(features, np.ndarray):
+        return Rows(features / np.sqrt(1 + np.einsum("ij,ij->i", features, features))[:, None])
+    norms = np.repeat(abs(features).sum(axis=1), np.diff(features.indptr))
+    scaled = features.data / np.where(norms > 0, norms, 1)
+    return Rows(sparse.csr_array((scaled, features.indices, features.indptr), features.shape))
+
+
+@dataclass(frozen=True)
+class Similarity:
+    features: Rows
+    low: np.ndarray
+    span: np.ndarray
+    on_edges: np.ndarray  # for each entry of the graph, scaled by the bounds of its row
+
+    @classmethod
+    def of(cls, features: Rows, edges: Edges, exact_work: float = EXACT_WORK) -> "Similarity":
+        n = features.shape[0]
+        products = gather(partial(_edge_products, features, edges), len(edges.indices), 2**19)
+        if n * _stored(features) <= exact_work:
+            low, high = _extremes(features, np.arange(n)[None], np.arange(n)[None])[0].T
+        else:
+            low, high = _search(features, edges, products)
+        if not isinstance(features.values, SparseRows):
+            low = np.zeros(n)  # a table is centred, so 0 is what unrelated rows score, as it is for words
+        span = high - low + 1e-8  # the 1e-8 decides that edges which tie with the threshold are cut
+        products -= np.repeat(low, edges.degrees)
+        products /= np.repeat(span, edges.degrees)
+        return cls(features, low, span, np.maximum(products, 0, out=products))
+
+    def to_slots(self, nodes: np.ndarray) -> np.ndarray:
+        """From each sample's target to its slots: 0 for itself and for empty ones."""
+        targets, others = nodes[:, 0, 0], nodes.copy()
+        others[..., 0] = -1
+        products = self.features.dots(np.repeat(targets, others[0].size), others.ravel()).reshape(nodes.shape)
+        scaled = (products - self.low[targets, None, None]) / self.span[targets, None, None]
+        return (scaled.clip(0, 1) * (others >= 0)).astype(np.float32)
+
+
+def _stored(features: Rows) -> int:
+    """The multiplications that one row's products with all the others cost."""
+    n, width = features.shape
+    return (
+        len(features.values.data) + 8 * n
+        if isinstance(features.values, SparseRows)
+        else n * (width + 16) // 2
+    )
+
+
+def _edge_products(features: Rows, edges: Edges, start: int, stop: int) -> np.ndarray:
+    sources = np.searchsorted(edges.indptr, np.arange(start, stop), side="right") - 1
+    return features.dots(sources, edges.indices[start:stop])
+
+
+def _search(features: Rows, edges: Edges, on_edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    n = features.shape[0]
+    everyone = np.arange(n)
+    longest = np.argsort(-features.dots(everyone, everyone), kind="stable")[: 2 * _GROUP]
+    low, high = _extremes(features, everyone[None], longest[None])[0].T
+    linked = edges.degrees > 0
+    if linked.any():
+        low[linked] = np.minimum(low[linked], np.minimum.reduceat(on_edges, edges.indptr[:-1][linked]))
+        high[linked] = np.maximum(high[linked], np.maximum.reduceat(on_edges, edges.indptr[:-1][linked]))
+    for ordering in range(_ORDERINGS):
+        order = np.argsort(gather(partial(_hash_keys, features, ordering), n, 2**16), kind="stable")
+        groups = np.resize(order, (-(-n // _GROUP), _GROUP))
+        found = _extremes(features, groups, groups).reshape(-1, 2)[:n]
+        low[order], high[order] = np.minimum(low[order], found[:, 0]), np.maximum(high[order], found[:, 1])
+    return low, high
+
+
+def _hash_keys(features: Rows, seed: int, start: int, stop: int) -> np.ndarray:
+    """Keys that tend to be close for similar rows: a weighted MinHash of words, or signs of projections."""
+    rng = np.random.default_rng(seed)
+    if isinstance(features.values, SparseRows):
+        return word_keys(features.values, 1 / rng.exponential(size=features.shape[1]), start, stop)
+    planes = rng.normal(size=(features.shape[1], 32)).astype(np.float32)
+    return np.packbits(features.values[start:stop] @ planes > 0, axis=1).view(">u4")[:, 0].astype(np.int64)
+
+
+def _extremes(features: Rows, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """The lowest and highest product of each of `rows[group]` with `others[group]`, and 0 for the diagonal."""
+    groups, size = rows.shape
+    per_task = _TASK_WORK * features.shape[0] / (others.shape[1] * _stored(features))
+    task = partial(_group_extremes, features, frozen(rows, np.int32), frozen(others, np.int32))
+    unit = size if groups > 1 else 64
+    found = gather(
+        task, rows.size, unit * int(np.clip(per_task // unit, 1, 1 + rows.size // (8 * unit))), _STAGE
+    )
+    return found.reshape(groups, size, 2)
+
+
+def _group_extremes(
+    features: Rows, rows: np.ndarray, others: np.ndarray, start: int, stop: int
+) -> np.ndarray:
+    size = rows.shape[1]
+    rows, others = (
+        (rows[:, start:stop], others)
+        if len(rows) == 1
+        else (rows[start // size : stop // size], others[start // size : stop // size])
+    )
+    out = np.zeros((*rows.shape, 2))
+    if isinstance(features.values, SparseRows):
+        sparse_extremes(features.values, features.shape[1], frozen(rows), frozen(others), out)
+        return out.reshape(-1, 2)
+    for group, (mine, theirs) in enumerate(zip(rows, others, strict=True)):
+        candidates = torch.from_numpy(features.dense(theirs))
+        for at in range(0, len(mine), 128):
+            some = mine[at : at + 128]
+            products = (torch.from_numpy(features.dense(some)) @ candidates.T).numpy()
+            products[some[:, None] == theirs] = 0
+            out[group, at : at + 128, 1] = products.max(axis=1, initial=0)
+    return out.reshape(-1, 2)

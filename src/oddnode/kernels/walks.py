@@ -1,0 +1,116 @@
+"""Subgraph sampling: restart walks, their blocks of an adjacency matrix, and the rows that they touch."""
+
+import numpy as np
+
+from oddnode.graph import Edges
+from oddnode.kernels import kernel
+
+EMPTY = -1  # a slot that could not be filled
+_STEPS_PER_SLOT = 8
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+
+
+@kernel
+def _mix(state: np.uint64) -> np.uint64:
+    """SplitMix64's output function."""
+    state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    state = (state ^ (state >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return state ^ (state >> np.uint64(31))
+
+
+@kernel
+def _below(bits: np.uint64, count: int) -> np.int64:
+    return np.int64(((bits >> np.uint64(32)) * np.uint64(count)) >> np.uint64(32))
+
+
+@kernel
+def sample_walks(
+    edges: Edges, seed: int, targets: np.ndarray, first_rounds: np.ndarray, out: np.ndarray
+) -> None:
+    """Fill `out[target, round]` with the target, then distinct nodes around it (section 4.1.2).
+
+    Neighbours come first. If there are too few, a walk that restarts half the time looks further out.
+    Each sample has its own random stream, made from the seed, the round and the node.
+    """
+    indptr, indices = edges
+    _, rounds, size = out.shape
+    for row in range(len(targets)):
+        target = np.int64(targets[row])
+        degree = indptr[target + 1] - indptr[target]
+        for turn in range(rounds):
+            state = _mix(_mix(np.uint64(seed) + np.uint64(first_rounds[row] + turn)) + np.uint64(target))
+            out[row, turn, 0] = target
+            filled, here, steps = 1, target, 0
+            while degree and filled < size and steps < _STEPS_PER_SLOT * size:
+                state += _GOLDEN
+                bits = _mix(state)
+                if filled <= degree:
+                    here = target
+                else:
+                    steps += 1
+                    if here == target or bits & np.uint64(1) or indptr[here] == indptr[here + 1]:
+                        here = np.int64(out[row, turn, 1 + _below(bits << np.uint64(32), degree)])
+                    if indptr[here] == indptr[here + 1]:
+                        continue
+                here = np.int64(indices[indptr[here] + _below(bits, indptr[here + 1] - indptr[here])])
+                seen = False
+                for slot in range(filled):
+                    seen |= out[row, turn, slot] == here
+                if not seen:
+                    out[row, turn, filled] = here
+                    filled += 1
+            for slot in range(filled, size):
+                out[row, turn, slot] = EMPTY
+
+
+@kernel
+def adjacency_blocks(
+    edges: Edges, weights: np.ndarray, diagonal: np.ndarray, nodes: np.ndarray, out: np.ndarray
+) -> None:
+    """Fill the zeroed `out[sample]` with the rows and columns `nodes[sample]` of a weighted adjacency."""
+    indptr, indices = edges
+    samples, size = nodes.shape
+    for sample in range(samples):
+        for row in range(size):
+            node = nodes[sample, row]
+            if node == EMPTY:
+                break
+            out[sample, row, row] = diagonal[node]
+            first, degree = np.uint64(indptr[node]), np.uint64(indptr[node + 1] - indptr[node])
+            for column in range(size if degree else 0):
+                if column != row:
+                    other, at, span = nodes[sample, column], first, degree
+                    while span > np.uint64(1):
+                        half = span >> np.uint64(1)
+                        at += half * np.uint64(indices[at + half] <= other)
+                        span -= half
+                    if indices[at] == other:
+                        out[sample, row, column] = weights[at]
+
+
+@kernel
+def list_rows(nodes: np.ndarray, places: np.ndarray, rows: np.ndarray, slots: np.ndarray) -> int:
+    """List in `rows` the targets, then each context node once, and return how many that makes.
+
+    `slots` gets each node's position in the list, and EMPTY for the target, which masks it.
+    `places` is a zeroed hash table whose length is a power of two above the number of slots.
+    """
+    count, rounds, size = nodes.shape
+    mask = np.uint64(len(places) - 1)
+    listed = count
+    for row in range(count):
+        rows[row] = nodes[row, 0, 0]
+        for turn in range(rounds):
+            for slot in range(size):
+                node = nodes[row, turn, slot]
+                if slot == 0 or node == EMPTY:
+                    slots[row, turn, slot] = EMPTY
+                    continue
+                at = ((np.uint64(node) * _GOLDEN) >> np.uint64(32)) & mask
+                while places[at] and rows[places[at]] != node:
+                    at = (at + np.uint64(1)) & mask
+                if not places[at]:
+                    places[at], rows[listed] = listed, node
+                    listed += 1
+                slots[row, turn, slot] = places[at]
+    return listed

@@ -1,0 +1,86 @@
+"""Telling a node's own context from another's: the discriminator, its loss and its score."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from oddnode.nn.encoder import Subgraphs
+from oddnode.nn.primitives import match
+from oddnode.nn.weights import constant, uniform
+
+
+class Head(NamedTuple):
+    """Targets set against contexts. The logit of a pair is query · context + bias."""
+
+    queries: Tensor  # [targets, width]
+    contexts: Tensor  # [targets, rounds, width]
+    bias: Tensor
+    weight: float  # this head's share of the loss and of the score
+    negatives: int
+
+    def logits(self) -> Tensor:
+        """[targets, rounds, 1 + negatives]: the positive pair, then contexts borrowed within the batch."""
+        return match(self.queries, self.contexts, self.negatives) + self.bias
+
+    def loss(self, logits: Tensor) -> Tensor:
+        """Eq. 8 times this head's weight. The positive pair counts as much as all its negatives."""
+        signs, weights = _pair_terms(self.negatives, self.weight / logits.numel(), logits.device)
+        return (functional.softplus(logits * signs) * weights).sum()
+
+    def gaps(self, strangers: Tensor) -> Tensor:
+        """Eq. 16 for each target and round, against that round's [negatives, width] of `strangers`."""
+        rounds, negatives, width = strangers.shape
+        own = torch.sigmoid(match(self.queries, self.contexts, 0)[..., 0] + self.bias)
+        others = torch.addmm(self.bias, self.queries, strangers.transpose(0, 1).reshape(-1, width).T)
+        return others.sigmoid_().view(-1, negatives, rounds).mean(1) - own
+
+
+@lru_cache(64)
+def _pair_terms(negatives: int, scale: float, device: torch.device) -> Tensor:
+    signs, weights = [-1.0] + [1.0] * negatives, [scale * negatives] + [scale] * negatives
+    return torch.tensor([signs, weights], device=device)
+
+
+class Discriminator(nn.Module):
+    """Eq. 7's bilinear form, with CoLA's bias and small starting weights."""
+
+    def __init__(self, rng: np.random.Generator, width: int) -> None:
+        super().__init__()
+        self.form, self.bias = (
+            uniform(rng, (6 / (width * width + width)) ** 0.5, width, width),
+            constant(0, 1),
+        )
+
+    def forward(self, targets: Tensor, contexts: Tensor, weight: float = 1.0, negatives: int = 1) -> Head:
+        return Head(targets @ self.form, contexts, self.bias, weight, negatives)
+
+
+class ContrastiveNetwork(nn.Module):
+    """A contrastive method's model. It is given one `Subgraphs` for each of the method's views."""
+
+    chunk = 16_384  # samples to score at a time
+    latest: list[tuple[float, Tensor]]  # each head's weight and logits in the latest training step
+
+    def heads(self, views: Sequence[Subgraphs]) -> dict[str, Head]:
+        raise NotImplementedError
+
+    def extra_scores(self, views: Sequence[Subgraphs]) -> dict[str, Tensor]:
+        """Evidence besides the heads', as [targets, rounds]."""
+        return {}
+
+    def extra_loss(self, views: Sequence[Subgraphs], heads: dict[str, Head]) -> Tensor | None:
+        return None
+
+    def loss(self, views: Sequence[Subgraphs]) -> Tensor:
+        """Eq. 15: the heads' weighted losses, plus any of the method's own."""
+        heads = self.heads(views)
+        logits = [head.logits() for head in heads.values()]
+        self.latest = [(head.weight, pairs) for head, pairs in zip(heads.values(), logits, strict=True)]
+        first, *rest = (head.loss(pairs) for head, pairs in zip(heads.values(), logits, strict=True))
+        extra = self.extra_loss(views, heads)
+        return sum(rest, first if extra is None else first + extra)

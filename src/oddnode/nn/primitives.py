@@ -1,0 +1,117 @@
+"""The three fused steps that every contrastive method is built from.
+
+Each has a plain PyTorch expression, which defines it and runs on a GPU, and Numba kernels for the CPU.
+"""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from oddnode.kernels import pooling
+from oddnode.kernels.products import Rows, SparseRows
+
+
+def project(matrix: Rows, rows: np.ndarray, weight: Tensor) -> Tensor:
+    """`matrix[rows] @ weight`."""
+    if weight.is_cpu and isinstance(matrix.values, SparseRows):
+        return _Project.apply(matrix.values, rows, weight)
+    return torch.from_numpy(matrix.dense(rows)).to(weight.device) @ weight
+
+
+def pool(
+    table: Tensor, slots: Tensor, blocks: Tensor, shares: Tensor, bias: Tensor, slope: Tensor
+) -> tuple[Tensor, Tensor]:
+    """One graph convolution and its readout: the targets' embeddings, and each sample's.
+
+    `table` holds projected rows, the targets' first. `slots` [targets, rounds, size] points into it, or
+    is -1 for a row of zeros. `shares` weighs the slots in the readout.
+    """
+    return (_Pool.apply if table.is_cpu else plain_pool)(table, slots, blocks, shares, bias, slope)
+
+
+def match(queries: Tensor, contexts: Tensor, negatives: int) -> Tensor:
+    """Each query's product with its own context, then with those of the `negatives` targets before it."""
+    return (_Match.apply if queries.is_cpu else plain_match)(queries, contexts, negatives)
+
+
+def convolve(
+    table: Tensor, slots: Tensor, blocks: Tensor, bias: Tensor, slope: Tensor
+) -> tuple[Tensor, Tensor]:
+    """Eq. 5 for the targets, and Eq. 4 for every slot of their samples."""
+    rows = functional.embedding(slots + 1, functional.pad(table, (0, 0, 1, 0)))
+    return functional.prelu(table[: len(slots)] + bias, slope), functional.prelu(blocks @ rows + bias, slope)
+
+
+def plain_pool(
+    table: Tensor, slots: Tensor, blocks: Tensor, shares: Tensor, bias: Tensor, slope: Tensor
+) -> tuple[Tensor, Tensor]:
+    targets, hidden = convolve(table, slots, blocks, bias, slope)
+    return targets, (shares[..., None] * hidden).sum(-2)
+
+
+def plain_match(queries: Tensor, contexts: Tensor, negatives: int) -> Tensor:
+    products = [(queries[:, None] * contexts.roll(shift, 0)).sum(-1) for shift in range(negatives + 1)]
+    return torch.stack(products, -1)
+
+
+def _array(tensor: Tensor) -> np.ndarray:
+    return np.ascontiguousarray(tensor.numpy(force=True))
+
+
+def _zeros(*shape: int) -> np.ndarray:
+    return np.zeros(shape, np.float32)
+
+
+class _Project(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, matrix: SparseRows, rows: np.ndarray, weight: Tensor) -> Tensor:
+        ctx.inputs, ctx.shape = (matrix, rows), weight.shape
+        out = _zeros(len(rows), weight.shape[1])
+        pooling.project(matrix, rows, _array(weight), out)
+        return torch.from_numpy(out)
+
+    @staticmethod
+    def backward(ctx: Any, d_out: Tensor) -> Any:
+        d_weight = _zeros(*ctx.shape)
+        pooling.project_backward(*ctx.inputs, _array(d_out), d_weight)
+        return None, None, torch.from_numpy(d_weight)
+
+
+class _Pool(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, *inputs: Tensor) -> tuple[Tensor, Tensor]:
+        table, slots, blocks, shares, bias, slope = map(_array, inputs)
+        count, rounds, size = ctx.shape = slots.shape
+        samples = slots.reshape(-1, size), blocks.reshape(-1, size, size), shares.reshape(-1, size)
+        ctx.inputs = table, *samples, bias, slope[0]
+        targets, contexts = _zeros(count, len(bias)), _zeros(count * rounds, len(bias))
+        pooling.pool(*ctx.inputs, targets, contexts)
+        return torch.from_numpy(targets), torch.from_numpy(contexts.reshape(count, rounds, len(bias)))
+
+    @staticmethod
+    def backward(ctx: Any, d_targets: Tensor, d_contexts: Tensor) -> Any:
+        table, _, _, shares, bias, _ = ctx.inputs
+        grads = _zeros(*table.shape), _zeros(*shares.shape), _zeros(len(bias)), _zeros(1)
+        pooling.pool_backward(
+            *ctx.inputs, _array(d_targets), _array(d_contexts).reshape(-1, len(bias)), *grads
+        )
+        d_table, d_shares, d_bias, d_slope = map(torch.from_numpy, grads)
+        return d_table, None, None, d_shares.view(ctx.shape), d_bias, d_slope
+
+
+class _Match(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, queries: Tensor, contexts: Tensor, negatives: int) -> Tensor:
+        ctx.inputs = _array(queries), _array(contexts)
+        out = _zeros(*contexts.shape[:2], negatives + 1)
+        pooling.match(*ctx.inputs, out)
+        return torch.from_numpy(out)
+
+    @staticmethod
+    def backward(ctx: Any, d_out: Tensor) -> Any:
+        grads = [_zeros(*array.shape) for array in ctx.inputs]
+        pooling.match_backward(*ctx.inputs, _array(d_out), *grads)
+        return *map(torch.from_numpy, grads), None
