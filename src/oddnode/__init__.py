@@ -14,6 +14,11 @@ _HOMES = {
     "Result": "detectors.result",
     "load": "detectors.base",
     "read_graph": "io",
+    "score_table": "explain",
+    "scores_frame": "explain",
+    "rank_edges": "explain",
+    "find_groups": "explain",
+    "write_report": "report",
     **{name: f"detectors.{module}" for module, name in METHODS.values()},
 }
 __all__ = sorted(_HOMES)

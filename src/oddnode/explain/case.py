@@ -1,0 +1,108 @@
+"""A model's result together with the graph that it is about. Every explanation starts from one."""
+
+from functools import cached_property
+
+import numpy as np
+
+from oddnode.columns import Encoding
+from oddnode.detectors.base import Detector
+from oddnode.detectors.result import Result
+from oddnode.errors import OddnodeError
+from oddnode.explain.columns import TableComparison
+from oddnode.explain.nearby import entries_of
+from oddnode.explain.rings import rings
+from oddnode.explain.words import WordComparison
+from oddnode.graph import Graph
+
+
+class Case:
+    """A node is a position in the graph, and a row is a position in the result's arrays."""
+
+    def __init__(self, model: Detector, graph: Graph, result: Result | None = None) -> None:
+        self.model, self.graph, self.result = model, graph, _result_for(model, graph, result)
+
+    @cached_property
+    def order(self) -> np.ndarray:
+        return self.result.order
+
+    @cached_property
+    def ranks(self) -> np.ndarray:
+        ranks = np.empty(len(self.order), np.int64)
+        ranks[self.order] = np.arange(1, len(ranks) + 1)
+        return ranks
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        """Each node's row, or -1 if it was not scored."""
+        rows = np.full(self.graph.n_nodes, -1)
+        rows[self.result.nodes] = np.arange(len(self.result.nodes))
+        return rows
+
+    @cached_property
+    def flagged(self) -> np.ndarray:
+        """For each node of the graph, whether it is flagged."""
+        flagged = np.zeros(self.graph.n_nodes, bool)
+        flagged[self.result.nodes] = self.result.flagged
+        return flagged
+
+    @cached_property
+    def groups(self) -> list[np.ndarray]:
+        """The nodes of each ring, most anomalous first, and the rings in order of their mean score."""
+        members = [
+            nodes[np.argsort(self.ranks[self.rows[nodes]])] for nodes in rings(self.graph, self.flagged)
+        ]
+        return sorted(members, key=lambda nodes: -self.result.scores[self.rows[nodes]].mean())
+
+    @cached_property
+    def group_numbers(self) -> np.ndarray:
+        """For each node of the graph, the number of its group from 1, or 0."""
+        numbers = np.zeros(self.graph.n_nodes, np.int32)
+        for number, nodes in enumerate(self.groups, 1):
+            numbers[nodes] = number
+        return numbers
+
+    @cached_property
+    def comparison(self) -> TableComparison | WordComparison:
+        """The columns that the model reads, and no others, ready to be compared."""
+        graph, names = self.model.prepare(self.graph), set(self.model.encoding_.names)
+        used = [at for at, column in enumerate(graph.columns) if column.name in names]
+        if len(used) < graph.n_attributes:
+            columns = tuple(graph.columns[at] for at in used)
+            graph = graph.replace(attributes=graph.attributes[:, used], columns=columns)
+        words = self.model.encoding_.words and (not self.model.raw_attributes or Encoding.fit(graph).words)
+        return WordComparison(graph) if words else TableComparison(graph)
+
+    @cached_property
+    def parts_add_up(self) -> bool:
+        parts = self.result.parts.values()
+        return len(parts) > 0 and np.allclose(sum(parts), self.result.scores, rtol=1e-3, atol=1e-4)
+
+    def excesses(self, rows: np.ndarray) -> np.ndarray:
+        """For each part and row, how far it is above its usual level, in units that compare across parts."""
+        excesses = np.zeros((len(self.result.parts), len(rows)))
+        for at, (name, values) in enumerate(self.result.parts.items()):
+            fitted = self.model.part_scores_.get(name, values)
+            unit = 1.0 if self.parts_add_up else fitted.std() or 1.0
+            excesses[at] = (values[rows] - np.median(fitted)) / unit
+        return excesses
+
+    def edge_scores(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        """The method's view of these edges from both ends. If it has none, how unlike the two ends are."""
+        if self.result.edge_scores is None or not len(first):
+            return self.comparison.distances(first, second).astype(np.float64)
+        scores, edges = self.result.edge_scores, self.graph.edges
+        there, back = entries_of(edges, first, second), entries_of(edges, second, first)
+        return (scores[there].astype(np.float64) + scores[back]) / 2
+
+
+def _result_for(model: Detector, graph: Graph, result: Result | None) -> Result:
+    """The result to explain: `result`, the fitted one, or a fresh one if this is not the fitted graph."""
+    if not isinstance(model, Detector) or not isinstance(graph, Graph):
+        given = f"{type(model).__name__} and {type(graph).__name__}"
+        raise OddnodeError(f"Expected a fitted detector and a Graph, not {given}. Pass them in that order.")
+    model.threshold_  # noqa: B018 (refuses a model that is not fitted)
+    if result is None:
+        return model.result_ if model.result_.fingerprint == graph.fingerprint else model.assess(graph)
+    if result.fingerprint != graph.fingerprint:
+        raise OddnodeError("The result comes from another graph. Pass that graph, or model.assess(graph).")
+    return result

@@ -1,0 +1,82 @@
+"""One column in which a node differs, and how its values are written."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from math import floor, isnan, log10
+
+from oddnode.graph import Column
+
+Value = float | bool | str | None
+_LONGEST = 60
+_EPOCH = datetime(1970, 1, 1)
+_CALENDAR = (-719_162, 2_932_896)  # the years 1 to 9999, in days from the epoch
+
+
+@dataclass(frozen=True)
+class Difference:
+    """A node's value beside what is typical (the median, or the commonest) of its neighbours and of all.
+
+    `strength` is the gap, in multiples of what is usual for that column. `rare` says that the value is
+    unusual in the whole graph, and not only among these neighbours. `text` is all this in words.
+    """
+
+    column: str
+    value: Value
+    neighbours: Value
+    usual: Value
+    strength: float
+    rare: bool
+    text: str
+
+
+def native(column: Column, code: float) -> Value:
+    """A cell of the attribute matrix as the user gave it. Dates are ISO text."""
+    if isnan(code):
+        return None
+    if column.levels:
+        return column.levels[int(code)]
+    if column.kind == "boolean":
+        return bool(code)
+    if column.kind == "date" and _CALENDAR[0] <= code <= _CALENDAR[1]:
+        moment = _EPOCH + timedelta(seconds=round(code * 86_400))
+        return moment.isoformat(" ").removesuffix(" 00:00:00")
+    return code
+
+
+def spell(value: Value, digits: int = 4) -> str:
+    """A value for a sentence. A number keeps `digits` figures, and at least its whole part."""
+    if value is None:
+        return "blank"
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, str):
+        return clip(value)
+    if value == 0 or not 1e-4 <= abs(value) < 1e15:
+        return f"{value + 0:.{digits}g}"
+    decimals = max(digits - 1 - floor(log10(abs(value))), 0)
+    text = f"{value:{',' if abs(value) >= 10_000 else ''}.{decimals}f}"  # a year takes no comma
+    return text.rstrip("0").rstrip(".") if decimals else text
+
+
+def spell_apart(value: Value, *others: Value) -> list[str]:
+    """`value` and then `others`, with enough figures that none that differs from it looks the same."""
+    for digits in (3, 6, 12):
+        own, *rest = (spell(each, digits) for each in (value, *others))
+        if all(text != own or other == value for text, other in zip(rest, others, strict=True)):
+            break
+    return [own, *rest]
+
+
+def fixed(score: float) -> str:
+    """A score for a column of scores: two decimals, or three figures if it is small."""
+    return f"{score:,.2f}" if abs(score) >= 1 or score == 0 else f"{score:#.3g}"
+
+
+def clip(text: str, longest: int = _LONGEST) -> str:
+    """Text on one line, cut short if it is long."""
+    line = " ".join(text.split())
+    return line if len(line) <= longest else line[: longest - 3] + "..."
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,37 @@
+"""The edges, most suspicious first."""
+
+import numpy as np
+
+from oddnode.detectors.base import Detector
+from oddnode.detectors.result import Result
+from oddnode.errors import OddnodeError
+from oddnode.explain.case import Case
+from oddnode.graph import Graph
+
+
+def rank_edges(
+    model: Detector, graph: Graph, result: Result | None = None, *, top: int | None = None
+) -> dict[str, np.ndarray]:
+    """The columns source, target, rank and score, with each edge once, or only the `top` ones.
+
+    Where the method does not judge edges, an edge scores by how unlike its two ends are. A result for
+    chosen nodes ranks only their edges.
+    """
+    return edges_of(Case(model, graph, result), top)
+
+
+def edges_of(case: Case, top: int | None) -> dict[str, np.ndarray]:
+    if top is not None and top < 0:
+        raise OddnodeError(f"top is {top}. Set it to a number of edges, or to None for all.")
+    first, second, scored = case.graph.edges.sources(), case.graph.edges.indices, case.rows >= 0
+    keep = first < second
+    if not scored.all():
+        keep &= scored[first] | scored[second]
+    first, second = first[keep], second[keep]
+    scores = case.edge_scores(first, second)
+    best = np.arange(len(scores))
+    if top and top < len(scores):
+        best = np.flatnonzero(scores >= np.partition(scores, -top)[-top])
+    best = best[np.argsort(-scores[best], kind="stable")][:top]
+    ids, ranks = case.graph.ids, np.arange(1, len(best) + 1)
+    return {"source": ids[first[best]], "target": ids[second[best]], "rank": ranks, "score": scores[best]}

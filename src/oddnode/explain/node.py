@@ -1,0 +1,121 @@
+"""Everything that is known about one node's score, as data."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from oddnode.detectors.base import Detector
+from oddnode.detectors.result import Result
+from oddnode.errors import OddnodeError
+from oddnode.explain.case import Case
+from oddnode.explain.difference import Difference
+from oddnode.explain.nearby import neighbour_rows, some_nodes
+from oddnode.explain.reasons import meaning, reasons
+from oddnode.graph import Graph
+
+_LISTED_EDGES = 16
+_JUDGED_EDGES = 100_000  # of one hub
+_REFERENCE_EDGES = 10_000
+
+
+@dataclass(frozen=True)
+class Part:
+    """One kind of evidence. `percentile` is the percentage of the fitted nodes that had less of it."""
+
+    name: str
+    meaning: str
+    value: float
+    percentile: float
+
+
+@dataclass(frozen=True)
+class Link:
+    """One edge of a node. `percentile` is the percentage of the graph's edges that score lower."""
+
+    neighbour: Any
+    score: float
+    percentile: float
+    flagged: bool  # whether the neighbour is
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """`evidence`, `columns` and `edges` each start with what matters most."""
+
+    node: Any
+    rank: int
+    score: float
+    flagged: bool
+    reason: str
+    degree: int
+    group: int | None
+    known: bool | None  # the analyst's verdict: whether it is anomalous
+    evidence: list[Part]
+    columns: list[Difference]
+    edges: list[Link]
+
+
+def explain(model: Detector, graph: Graph, node: Any, result: Result | None = None) -> Explanation:
+    """Why the node with this id scores as it does."""
+    return explanations(Case(model, graph, result), graph.positions([node]))[0]
+
+
+def explanations(case: Case, nodes: np.ndarray) -> list[Explanation]:
+    graph, result, rows = case.graph, case.result, case.rows[nodes]
+    for node in nodes[rows < 0]:
+        raise OddnodeError(f"The result does not cover node {str(graph.ids[node])!r}. Assess that node too.")
+    ids, texts = graph.ids[nodes].tolist(), reasons(case, rows).tolist()
+    evidence, columns, edges = _evidence(case, rows), case.comparison.differences(nodes), _links(case, nodes)
+    return [
+        Explanation(
+            node=ids[at],
+            rank=int(case.ranks[row]),
+            score=float(result.scores[row]),
+            flagged=bool(result.flagged[row]),
+            reason=texts[at],
+            degree=int(graph.degrees[node]),
+            group=int(case.group_numbers[node]) or None,
+            known=None if result.known is None or result.known[row] < 0 else bool(result.known[row]),
+            evidence=evidence[at],
+            columns=columns[at],
+            edges=edges[at],
+        )
+        for at, (node, row) in enumerate(zip(nodes, rows, strict=True))
+    ]
+
+
+def _evidence(case: Case, rows: np.ndarray) -> list[list[Part]]:
+    by_part = []
+    for name, part in case.result.parts.items():
+        percentiles = _percentiles(part[rows], case.model.part_scores_.get(name, part))
+        by_part.append(
+            [Part(name, meaning(name), *pair) for pair in zip(part[rows].tolist(), percentiles, strict=True)]
+        )
+    strongest_first = np.argsort(-case.excesses(rows), axis=0, kind="stable").T
+    return [[by_part[part][at] for part in order] for at, order in enumerate(strongest_first)]
+
+
+def _links(case: Case, nodes: np.ndarray) -> list[list[Link]]:
+    graph = case.graph
+    entries = some_nodes(len(graph.edges.indices), _REFERENCE_EDGES)
+    sources = np.searchsorted(graph.edges.indptr, entries, side="right") - 1
+    reference = case.edge_scores(sources, graph.edges.indices[entries])
+    links = []
+    for node in nodes:
+        neighbours, scores = worst_edges(case, node)
+        ids, flagged = graph.ids[neighbours].tolist(), case.flagged[neighbours].tolist()
+        links.append(list(map(Link, ids, scores.tolist(), _percentiles(scores, reference), flagged)))
+    return links
+
+
+def worst_edges(case: Case, node: int) -> tuple[np.ndarray, np.ndarray]:
+    """The neighbours at the far end of a node's most suspicious edges, and those edges' scores."""
+    neighbours = neighbour_rows(case.graph.edges, np.array([node]), _JUDGED_EDGES).indices
+    scores = case.edge_scores(np.full(len(neighbours), node), neighbours)
+    worst = np.argsort(-scores, kind="stable")[:_LISTED_EDGES]
+    return neighbours[worst], scores[worst]
+
+
+def _percentiles(values: np.ndarray, reference: np.ndarray) -> list[float]:
+    return (100 * np.searchsorted(np.sort(reference), values) / max(len(reference), 1)).tolist()
