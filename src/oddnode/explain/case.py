@@ -1,6 +1,7 @@
 """A model's result together with the graph that it is about. Every explanation starts from one."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -9,10 +10,13 @@ from oddnode.detectors.base import Detector
 from oddnode.detectors.result import Result
 from oddnode.errors import OddnodeError
 from oddnode.explain.columns import TableComparison
-from oddnode.explain.nearby import entries_of
+from oddnode.explain.nearby import entries_of, some_nodes
 from oddnode.explain.rings import rings
 from oddnode.explain.words import WordComparison
 from oddnode.graph import Graph
+
+_REFERENCE_EDGES = 10_000
+_SUSPICIOUS = 0.9  # the quantile of edge scores
 
 
 class Case:
@@ -48,9 +52,8 @@ class Case:
     @cached_property
     def groups(self) -> list[np.ndarray]:
         """The nodes of each ring, most anomalous first, and the rings in order of their mean score."""
-        members = [
-            nodes[np.argsort(self.ranks[self.rows[nodes]])] for nodes in rings(self.graph, self.flagged)
-        ]
+        found = rings(self.graph, self.flagged, lambda *ends: self.suspicious(self.edge_scores(*ends)))
+        members = [nodes[np.argsort(self.ranks[self.rows[nodes]])] for nodes in found]
         return sorted(members, key=lambda nodes: -self.result.scores[self.rows[nodes]].mean())
 
     @cached_property
@@ -67,8 +70,9 @@ class Case:
         graph, names = self.model.prepare(self.graph), set(self.model.encoding_.names)
         used = [at for at, column in enumerate(graph.columns) if column.name in names]
         if len(used) < graph.n_attributes:
+            matrix: Any = graph.attributes
             columns = tuple(graph.columns[at] for at in used)
-            graph = graph.replace(attributes=graph.attributes[:, used], columns=columns)
+            graph = graph.replace(attributes=matrix[:, used], columns=columns)
         words = self.model.encoding_.words and (not self.model.raw_attributes or Encoding.fit(graph).words)
         return WordComparison(graph) if words else TableComparison(graph)
 
@@ -86,13 +90,31 @@ class Case:
             excesses[at] = (values[rows] - np.median(fitted)) / unit
         return excesses
 
+    @cached_property
+    def judged_edges(self) -> np.ndarray | None:
+        """For each entry of the graph, the mean of the method's views from its two ends, if it has any."""
+        if (scores := self.result.edge_scores) is None:
+            return None
+        return (scores + self.graph.edges.matrix(scores).T.tocsr().data) / np.float32(2)
+
     def edge_scores(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        """The method's view of these edges from both ends. If it has none, how unlike the two ends are."""
-        if self.result.edge_scores is None or not len(first):
+        """The method's view of the edges between these nodes. If it has none, how unlike the ends are."""
+        if self.judged_edges is None:
             return self.comparison.distances(first, second).astype(np.float64)
-        scores, edges = self.result.edge_scores, self.graph.edges
-        there, back = entries_of(edges, first, second), entries_of(edges, second, first)
-        return (scores[there].astype(np.float64) + scores[back]) / 2
+        return self.judged_edges[entries_of(self.graph.edges, first, second)].astype(np.float64)
+
+    @cached_property
+    def usual_edge_scores(self) -> np.ndarray:
+        """The sorted scores of a sample of the edges. It is never empty."""
+        edges = self.graph.edges
+        entries = some_nodes(len(edges.indices), _REFERENCE_EDGES)
+        sources = np.searchsorted(edges.indptr, entries, side="right") - 1
+        return np.sort(self.edge_scores(sources, edges.indices[entries])) if len(entries) else np.zeros(1)
+
+    def suspicious(self, edge_scores: np.ndarray) -> np.ndarray:
+        """Which of these scores are in the top tenth, and above the ordinary edge's."""
+        median, high = np.quantile(self.usual_edge_scores, (0.5, _SUSPICIOUS))
+        return (edge_scores >= high) & (edge_scores > median)
 
 
 def _result_for(model: Detector, graph: Graph, result: Result | None) -> Result:

@@ -5,6 +5,8 @@ and one in which neighbours are never alike is not blamed. Means screen all cell
 pass are checked against the neighbours' median, which one odd neighbour cannot move.
 """
 
+from typing import Any, NamedTuple
+
 import numpy as np
 from scipy import sparse, special
 
@@ -18,13 +20,25 @@ _BLOCK_CELLS = 2**17
 _CANDIDATES = 6
 _NOTABLE = 2.0  # the least strength worth a mention
 _BY_CHANCE = 0.01  # the share of ordinary nodes that have a striking column, were gaps normal
-_RARE = 4.0
+_FAR, _RARE = 2.5, 4.0  # distances from the bulk: one that counts at all, and one that leads the sentence
+
+
+class _Cell(NamedTuple):
+    """A cell that is worth a mention."""
+
+    node: int
+    at: int  # its column
+    typical: float  # the neighbours' typical value
+    agreeing: float  # the share of them that has exactly that
+    strength: float
+    rare: bool
 
 
 class TableComparison:
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
-        self.values = graph.attributes.toarray() if sparse.issparse(graph.attributes) else graph.attributes
+        matrix: Any = graph.attributes
+        self.values: np.ndarray = matrix.toarray() if sparse.issparse(matrix) else matrix
         self.discrete = np.array([column.kind not in ("number", "date") for column in graph.columns], bool)
         self.striking = max(-special.ndtri(_BY_CHANCE / 2 / graph.n_attributes), 3.0)
         self._block = max(_BLOCK_CELLS // graph.n_attributes, 16)
@@ -42,12 +56,14 @@ class TableComparison:
 
     def differences(self, nodes: np.ndarray) -> list[list[Difference]]:
         """For each node, the columns worth a mention, strongest first."""
-        return self._differences(nodes, np.full(len(nodes), _NOTABLE))
+        return [
+            list(map(self._difference, cells)) for cells in self._cells(nodes, np.full(len(nodes), _NOTABLE))
+        ]
 
     def describe(self, nodes: np.ndarray, strict: np.ndarray) -> list[str]:
         """What sets each node apart, or nothing. Where `strict`, only what chance would not explain."""
-        found = self._differences(nodes, np.where(strict, self.striking, _NOTABLE))
-        return [_sentence(differences) if differences else "" for differences in found]
+        found = self._cells(nodes, np.where(strict, self.striking, _NOTABLE))
+        return [self._sentence(cells) if cells else "" for cells in found]
 
     def distances(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         """How far apart the nodes of each pair are: the root mean square of their gaps."""
@@ -110,8 +126,8 @@ class TableComparison:
     def _screen(self, nodes: np.ndarray) -> np.ndarray:
         return np.fmax(self._gaps(nodes) / self.usual_gap, self._extremity(nodes))
 
-    def _differences(self, nodes: np.ndarray, least: np.ndarray) -> list[list[Difference]]:
-        found: list[list[Difference]] = [[] for _ in nodes]
+    def _cells(self, nodes: np.ndarray, least: np.ndarray) -> list[list[_Cell]]:
+        found: list[list[_Cell]] = [[] for _ in nodes]
         for span in blocks(len(nodes), min(self._block, 4096)):
             screened = np.nan_to_num(self._screen(nodes[span]))
             best = np.argsort(-screened, axis=1, kind="stable")[:, :_CANDIDATES]
@@ -119,8 +135,8 @@ class TableComparison:
             at = best[row, place]
             extremity = self._extremity(nodes[span])[row, at]
             typical, agreeing, contrast = self._check(nodes[span][row], at)
-            strength = np.fmax(contrast, extremity)
-            rare = (extremity >= _RARE) | ~(contrast > extremity)
+            strength = np.fmax(contrast, extremity * (extremity >= _FAR))
+            rare = (extremity >= np.where(self.discrete[at], _FAR, _RARE)) | ~(contrast >= strength)
             row = row + span.start
             order = np.argsort(-strength, kind="stable")
             order = order[strength[order] >= least[row[order]]]
@@ -128,7 +144,7 @@ class TableComparison:
                 each[order].tolist() for each in (row, nodes[row], at, typical, agreeing, strength, rare)
             )
             for index, *fact in zip(*facts, strict=True):
-                found[index].append(self._difference(*fact))
+                found[index].append(_Cell(*fact))
         return found
 
     def _check(self, nodes: np.ndarray, at: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -149,9 +165,14 @@ class TableComparison:
             agreeing = np.count_nonzero(theirs == typical[:, None], axis=1) / heard
         return typical, agreeing, gap * np.sqrt(heard / (heard + 1)) / self.usual_gap[at]
 
-    def _difference(
-        self, node: int, at: int, typical: float, agreeing: float, strength: float, rare: bool
-    ) -> Difference:
+    def _sentence(self, cells: list[_Cell]) -> str:
+        texts = [
+            self._difference(cell).text for cell in cells[:3] if cell.strength >= 0.6 * cells[0].strength
+        ]
+        return f"{'unusual value' if cells[0].rare else 'unlike its neighbours'}: {', '.join(texts)}"
+
+    def _difference(self, cell: _Cell) -> Difference:
+        node, at, typical, agreeing, strength, rare = cell
         column, code = self.graph.columns[at], float(self.values[node, at])
         value, theirs, usual = (native(column, each) for each in (code, typical, float(self.usual[at])))
         value_text, their_text, usual_text = spell_apart(value, theirs, usual)
@@ -160,7 +181,7 @@ class TableComparison:
             their_text = f"{hedge} {their_text}"
         beside = [] if theirs is None else [f"neighbours: {their_text}"]
         if rare and at in self.counts:
-            beside.append(f"all nodes: {self.counts[at][int(code)]:,} of {self.graph.n_nodes:,} have it")
+            beside.append(f"found in {self.counts[at][int(code)]:,} of {self.graph.n_nodes:,} nodes")
         elif rare:
             beside.append(f"all nodes: about {usual_text}")
         text = f"{clip(column.name)} is {value_text} ({'; '.join(beside)})"
@@ -183,9 +204,3 @@ def _commonest(ordered: np.ndarray) -> np.ndarray:
     places = np.arange(ordered.shape[1])
     run_starts = np.maximum.accumulate(places * (np.diff(ordered, prepend=np.nan) != 0), axis=1)
     return ordered[np.arange(len(ordered)), np.argmax(places - run_starts, axis=1)]
-
-
-def _sentence(differences: list[Difference]) -> str:
-    first = differences[0]
-    texts = [each.text for each in differences[:3] if each.strength >= 0.6 * first.strength]
-    return f"{'unusual value' if first.rare else 'unlike its neighbours'}: {', '.join(texts)}"

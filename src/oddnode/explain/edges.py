@@ -28,10 +28,12 @@ def edges_of(case: Case, top: int | None) -> dict[str, np.ndarray]:
     if not scored.all():
         keep &= scored[first] | scored[second]
     first, second = first[keep], second[keep]
-    scores = case.edge_scores(first, second)
+    scores = case.edge_scores(first, second) if case.judged_edges is None else case.judged_edges[keep]
     best = np.arange(len(scores))
     if top and top < len(scores):
         best = np.flatnonzero(scores >= np.partition(scores, -top)[-top])
-    best = best[np.argsort(-scores[best], kind="stable")][:top]
-    ids, ranks = case.graph.ids, np.arange(1, len(best) + 1)
-    return {"source": ids[first[best]], "target": ids[second[best]], "rank": ranks, "score": scores[best]}
+    standing = np.zeros(case.graph.n_nodes)  # ties go to the edges of the more anomalous nodes
+    standing[case.result.nodes] = 1 / case.ranks
+    best = best[np.lexsort((-standing[first[best]] - standing[second[best]], -scores[best]))][:top]
+    ids, ranks, scores = case.graph.ids, np.arange(1, len(best) + 1), scores[best].astype(np.float64)
+    return {"source": ids[first[best]], "target": ids[second[best]], "rank": ranks, "score": scores}

@@ -10,13 +10,12 @@ from oddnode.detectors.result import Result
 from oddnode.errors import OddnodeError
 from oddnode.explain.case import Case
 from oddnode.explain.difference import Difference
-from oddnode.explain.nearby import neighbour_rows, some_nodes
+from oddnode.explain.nearby import neighbour_rows
 from oddnode.explain.reasons import meaning, reasons
 from oddnode.graph import Graph
 
 _LISTED_EDGES = 16
 _JUDGED_EDGES = 100_000  # of one hub
-_REFERENCE_EDGES = 10_000
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,8 @@ class Link:
     neighbour: Any
     score: float
     percentile: float
-    flagged: bool  # whether the neighbour is
+    suspicious: bool  # whether it is in the top tenth
+    neighbour_flagged: bool
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ def explanations(case: Case, nodes: np.ndarray) -> list[Explanation]:
     for node in nodes[rows < 0]:
         raise OddnodeError(f"The result does not cover node {str(graph.ids[node])!r}. Assess that node too.")
     ids, texts = graph.ids[nodes].tolist(), reasons(case, rows).tolist()
-    evidence, columns, edges = _evidence(case, rows), case.comparison.differences(nodes), _links(case, nodes)
+    evidence, columns = _evidence(case, rows), case.comparison.differences(nodes)
     return [
         Explanation(
             node=ids[at],
@@ -79,7 +79,7 @@ def explanations(case: Case, nodes: np.ndarray) -> list[Explanation]:
             known=None if result.known is None or result.known[row] < 0 else bool(result.known[row]),
             evidence=evidence[at],
             columns=columns[at],
-            edges=edges[at],
+            edges=_links(case, node),
         )
         for at, (node, row) in enumerate(zip(nodes, rows, strict=True))
     ]
@@ -88,25 +88,18 @@ def explanations(case: Case, nodes: np.ndarray) -> list[Explanation]:
 def _evidence(case: Case, rows: np.ndarray) -> list[list[Part]]:
     by_part = []
     for name, part in case.result.parts.items():
-        percentiles = _percentiles(part[rows], case.model.part_scores_.get(name, part))
-        by_part.append(
-            [Part(name, meaning(name), *pair) for pair in zip(part[rows].tolist(), percentiles, strict=True)]
-        )
+        percentiles = _percentiles(part[rows], np.sort(case.model.part_scores_.get(name, part)))
+        pairs = zip(part[rows].tolist(), percentiles.tolist(), strict=True)
+        by_part.append([Part(name, meaning(name), *pair) for pair in pairs])
     strongest_first = np.argsort(-case.excesses(rows), axis=0, kind="stable").T
     return [[by_part[part][at] for part in order] for at, order in enumerate(strongest_first)]
 
 
-def _links(case: Case, nodes: np.ndarray) -> list[list[Link]]:
-    graph = case.graph
-    entries = some_nodes(len(graph.edges.indices), _REFERENCE_EDGES)
-    sources = np.searchsorted(graph.edges.indptr, entries, side="right") - 1
-    reference = case.edge_scores(sources, graph.edges.indices[entries])
-    links = []
-    for node in nodes:
-        neighbours, scores = worst_edges(case, node)
-        ids, flagged = graph.ids[neighbours].tolist(), case.flagged[neighbours].tolist()
-        links.append(list(map(Link, ids, scores.tolist(), _percentiles(scores, reference), flagged)))
-    return links
+def _links(case: Case, node: int) -> list[Link]:
+    neighbours, scores = worst_edges(case, node)
+    percentiles = _percentiles(scores, case.usual_edge_scores)
+    facts = case.graph.ids[neighbours], scores, percentiles, case.suspicious(scores), case.flagged[neighbours]
+    return list(map(Link, *(each.tolist() for each in facts)))
 
 
 def worst_edges(case: Case, node: int) -> tuple[np.ndarray, np.ndarray]:
@@ -117,5 +110,5 @@ def worst_edges(case: Case, node: int) -> tuple[np.ndarray, np.ndarray]:
     return neighbours[worst], scores[worst]
 
 
-def _percentiles(values: np.ndarray, reference: np.ndarray) -> list[float]:
-    return (100 * np.searchsorted(np.sort(reference), values) / max(len(reference), 1)).tolist()
+def _percentiles(values: np.ndarray, ordered: np.ndarray) -> np.ndarray:
+    return 100 * np.searchsorted(ordered, values) / len(ordered)

@@ -6,7 +6,7 @@ from oddnode.detectors.structure import HUB_CAP
 from oddnode.explain.case import Case
 from oddnode.explain.difference import clip, count
 from oddnode.explain.groups import links_inside_group
-from oddnode.explain.nearby import neighbour_rows, row_of_entries
+from oddnode.explain.nearby import neighbour_rows, row_of_entries, some_nodes
 from oddnode.kernels.triangles import edge_triangles
 
 ORDINARY = "nothing stands out"
@@ -14,12 +14,13 @@ _LONE = "has no neighbours"
 _VERDICTS = {1: "known to be anomalous", 0: "known to be normal"}
 _WATCHED_SHARE, _MOST_WATCHED = 0.05, 10_000  # top ranks that get a close look even if not flagged
 _NEIGHBOURS = 100
+_REFERENCE_NODES = 300
 _ABOUT_EDGES = ("mismatch", "cut", "dense_view", "sparse_view")
 _MEANINGS = {
     "mismatch": "unlike its neighbours",
     "ring": "in a tight knot of nodes that are unlike each other",
     "extremity": "far from the bulk of the nodes",
-    "cut": "has edges to nodes that are unlike it",
+    "cut": "linked to nodes that are unlike it",
     "dense_view": "fits its surroundings badly",
     "sparse_view": "fits its surroundings badly, even without its suspicious edges",
 }
@@ -39,13 +40,15 @@ def reasons(case: Case, rows: np.ndarray) -> np.ndarray:
     close = result.flagged[rows] | watched | (known >= 0) | case.comparison.stands_out(nodes)
     texts = np.full(len(rows), ORDINARY, np.dtypes.StringDType())
     texts[lone] = _LONE
-    texts[close] = _written(case, rows[close], known[close], lone[close])
+    texts[close] = _written(case, rows[close], known[close], watched[close])
     return texts
 
 
-def _written(case: Case, rows: np.ndarray, known: np.ndarray, lone: np.ndarray) -> list[str]:
+def _written(case: Case, rows: np.ndarray, known: np.ndarray, watched: np.ndarray) -> list[str]:
     nodes, flagged, drivers = case.result.nodes[rows], case.result.flagged[rows], _drivers(case, rows)
-    ring = _ring_clauses(case, nodes, flagged & (drivers == "ring"))
+    lone, ring = case.graph.degrees[nodes] == 0, _membership_clauses(case, nodes)
+    loose = (flagged | watched) & (ring == "")
+    ring[loose] = _knot_clauses(case, nodes[loose], (flagged & (drivers == "ring"))[loose])
     columns = np.array(case.comparison.describe(nodes, strict=~flagged | (ring != "")), object)
     unexplained = flagged & (ring == "") & (columns == "") & (known < 0)
     columns[unexplained] = _vague_clauses(case, nodes[unexplained], drivers[unexplained])
@@ -56,7 +59,7 @@ def _written(case: Case, rows: np.ndarray, known: np.ndarray, lone: np.ndarray) 
         text = "; ".join(filter(None, [_LONE if lone[at] else "", *facts]))
         if verdict in _VERDICTS:
             text = "; ".join(filter(None, [_VERDICTS[verdict], text]))
-        elif columns[at] and not flagged[at]:
+        elif any(facts) and not flagged[at]:
             text = f"not flagged; {text}"
         texts.append(text or ORDINARY)
     return texts
@@ -69,22 +72,35 @@ def _drivers(case: Case, rows: np.ndarray) -> np.ndarray:
     return np.array(list(case.result.parts), object)[case.excesses(rows).argmax(axis=0)]
 
 
-def _ring_clauses(case: Case, nodes: np.ndarray, ring_like: np.ndarray) -> np.ndarray:
-    """Membership of a group or, for a `ring_like` node whose partners are not flagged, its triangles."""
+def _membership_clauses(case: Case, nodes: np.ndarray) -> np.ndarray:
     clauses, numbers = np.full(len(nodes), "", object), case.group_numbers[nodes]
     members = np.flatnonzero(numbers)
     for at, links in zip(members, links_inside_group(case, nodes[members]).tolist(), strict=True):
         size = len(case.groups[numbers[at] - 1])
         others = "all the others" if links == size - 1 else f"{links:,} of them"
         clauses[at] = f"in a ring of {size:,} flagged nodes (group {numbers[at]}), linked to {others}"
-    for at in np.flatnonzero(ring_like & (numbers == 0)):
-        node, degree = int(nodes[at]), int(case.graph.degrees[nodes[at]])
-        if links := round(float(edge_triangles(case.graph.edges, HUB_CAP, node, node + 1).sum()) / 2):
-            about = "about " if degree > HUB_CAP else ""
-            clauses[at] = (
-                f"ring-like: its {degree:,} neighbours have {about}{count(links, 'edge')} among them"
-            )
     return clauses
+
+
+def _knot_clauses(case: Case, nodes: np.ndarray, driven: np.ndarray) -> list[str]:
+    """The edges among each node's neighbours, if they are many or have `driven` its score."""
+    degrees, reference = case.graph.degrees, some_nodes(case.graph.n_nodes, _REFERENCE_NODES)
+    usual = np.quantile(_triangles(case, reference) / np.maximum(degrees[reference], 1), 0.9)
+    triangles = _triangles(case, nodes)
+    telling = (triangles > 0) & (driven | (triangles >= max(2 * usual, 1) * degrees[nodes]))
+    clauses = [""] * len(nodes)
+    for at in np.flatnonzero(telling):
+        degree, links = degrees[nodes[at]], count(round(triangles[at]), "edge")
+        about = "about " if degree > HUB_CAP else ""
+        clauses[at] = f"ring-like: its {degree:,} neighbours have {about}{links} among them"
+    return clauses
+
+
+def _triangles(case: Case, nodes: np.ndarray) -> np.ndarray:
+    edges = case.graph.edges
+    return np.array(
+        [edge_triangles(edges, HUB_CAP, node, node + 1).sum() / 2 for node in nodes.tolist()], float
+    )
 
 
 def _vague_clauses(case: Case, nodes: np.ndarray, drivers: np.ndarray) -> list[str]:
@@ -96,7 +112,7 @@ def _vague_clauses(case: Case, nodes: np.ndarray, drivers: np.ndarray) -> list[s
     for driver, start, stop in zip(drivers, rows.indptr[:-1], rows.indptr[1:], strict=True):
         if start < stop and driver in _ABOUT_EDGES:
             partner = clip(str(case.graph.ids[worst_first[start]]))
-            clauses.append(f"{meaning(driver)}, in no single column; see its edge to {partner}")
+            clauses.append(f"{meaning(driver)}; its most suspicious edge goes to {partner}")
         else:
             evidence = meaning(driver) if driver and driver not in _ABOUT_EDGES else "scores high"
             clauses.append(f"{evidence}, though no single column stands out")

@@ -1,4 +1,6 @@
-"""Rings: flagged nodes that hold together by more than a chance edge."""
+"""Rings: flagged nodes that hold together by more than chance."""
+
+from collections.abc import Callable
 
 import numpy as np
 from scipy import sparse
@@ -7,37 +9,45 @@ from scipy.sparse import csgraph
 from oddnode.detectors.structure import HUB_CAP, shared_neighbours
 from oddnode.graph import Edges, Graph
 
-_MOST_PEELINGS = 200
+EdgeTest = Callable[[np.ndarray, np.ndarray], np.ndarray]
+_KNOT_PEELINGS, _CYCLE_PEELINGS = 4, 200
 
 
-def rings(graph: Graph, flagged: np.ndarray) -> list[np.ndarray]:
-    """Sets of flagged nodes that are joined by triangles, then those of the rest that lie on cycles.
+def rings(graph: Graph, flagged: np.ndarray, suspicious: EdgeTest) -> list[np.ndarray]:
+    """Knots of flagged nodes, in which every edge lies on two triangles, and cycles among the rest.
 
-    So a flagged node with one edge into a ring is no member, and one edge does not merge two rings.
+    So a node with one edge into a ring is no member, and one edge does not merge two rings. An odd node
+    often gets its neighbours flagged, so a lone triangle counts only if all its edges are `suspicious`.
     """
     nodes = np.flatnonzero(flagged)
-    among = graph.adjacency[nodes][:, nodes].sorted_indices()
-    if among.nnz < 6:
+    edges = Edges.of(graph.adjacency[nodes][:, nodes].sorted_indices())
+    if len(edges.indices) < 6:
         return []
-    edges = Edges.of(among)
-    tight = edges.subset(shared_neighbours(edges, HUB_CAP) > 0)
-    loose = _on_cycles(among, tight.degrees == 0)
-    links = tight.matrix() + edges.subset(loose[edges.sources()] & loose[edges.indices]).matrix()
+    triangles = shared_neighbours(edges, HUB_CAP)
+    knots = edges.subset(triangles >= 2)
+    for _ in range(_KNOT_PEELINGS):
+        knots = knots.subset(shared_neighbours(knots, HUB_CAP) >= 2)
+    first, second, outside = edges.sources(), edges.indices, knots.degrees == 0
+    loose = outside[first] & outside[second]
+    doubtful = loose & (triangles > 0)
+    loose[doubtful] = suspicious(nodes[first[doubtful]], nodes[second[doubtful]])
+    links = knots.matrix() + _cycles(edges.subset(loose)).matrix()
     return [nodes[members] for members in _components(links)]
 
 
-def _on_cycles(among: sparse.csr_array, keep: np.ndarray) -> np.ndarray:
-    """Peel off nodes with fewer than two kept neighbours, and drop whatever is left without a cycle."""
-    for _ in range(_MOST_PEELINGS):
-        before, keep = keep, keep & (among @ keep.astype(np.float32) >= 2)
-        if np.array_equal(before, keep):
-            return keep
-    _, component = csgraph.connected_components(among * keep * keep[:, None] > 0, directed=False)
-    return keep & (np.bincount(component, keep * (among @ keep.astype(np.float32) - 2)) >= 0)[component]
+def _cycles(edges: Edges) -> Edges:
+    """What is left once dead ends are peeled off. A very long chain may outlast the peeling."""
+    for _ in range(_CYCLE_PEELINGS):
+        ends = edges.degrees == 1
+        if not ends.any():
+            break
+        edges = edges.subset(~ends[edges.sources()] & ~ends[edges.indices])
+    return edges
 
 
 def _components(links: sparse.csr_array) -> list[np.ndarray]:
+    """The connected sets that hold a cycle, as those with no fewer edges than nodes do."""
     _, component = csgraph.connected_components(links, directed=False)
-    linked = np.flatnonzero(np.diff(links.indptr))
-    linked = linked[np.argsort(component[linked], kind="stable")]
-    return np.split(linked, np.flatnonzero(np.diff(component[linked])) + 1) if len(linked) else []
+    members = np.flatnonzero((np.bincount(component, np.diff(links.indptr) - 2) >= 0)[component])
+    members = members[np.argsort(component[members], kind="stable")]
+    return np.split(members, np.flatnonzero(np.diff(component[members])) + 1) if len(members) else []

@@ -8,7 +8,7 @@ from oddnode.explain.nearby import blocks, neighbour_rows, row_of_entries, some_
 from oddnode.graph import Graph
 
 _REFERENCE_NODES = 500
-_NEIGHBOURS = 32
+_NEIGHBOURS = 200
 _BLOCK = 1024
 _LISTED, _NAMED = 6, 3
 _FEW, _VERY_FEW = 0.7, 0.3  # shared words, as a fraction of the usual share
@@ -46,12 +46,12 @@ class WordComparison:
         rows = self._averaging(nodes)
         theirs, holders, own = rows @ self.words, rows @ self.has, self.words[nodes]
         gaps = sparse.csr_array(abs(own - theirs) * self.rarity)
-        found = []
+        found: list[list[Difference]] = []
         for row, node in enumerate(nodes.tolist()):
             found.append([])
             for word in _largest(gaps, row, _LISTED) if self.graph.degrees[node] else []:
                 name, value = self.graph.columns[word].name, float(own[row, word])
-                text = f"{clip(name)} is {spell(value)} ({holders[row, word]:.0%} of its neighbours have it)"
+                text = f"{clip(name)} is {spell(value)} (neighbours: about {holders[row, word]:.0%} have it)"
                 usual = None if 2 * self.users[word] > self.graph.n_nodes else 0.0
                 strength, rare = float(gaps[row, word]), bool(abs(value) > self.large)
                 found[-1].append(
@@ -68,7 +68,7 @@ class WordComparison:
             for row, node in enumerate(nodes[span].tolist()):
                 clauses = self._excesses(node)
                 if few[row] and self.graph.degrees[node] and self.sizes[node]:
-                    clauses.append(self._mismatch(overlaps[row], _largest(unshared, row, _NAMED)))
+                    clauses.append(self._mismatch(node, overlaps[row], _largest(unshared, row, _NAMED)))
                 sentences.append("; ".join(clauses))
         return sentences
 
@@ -93,16 +93,16 @@ class WordComparison:
         unshared.data *= self.rarity[unshared.indices]
         return shared.sum(axis=1) / np.maximum(self.sizes[nodes], 1), unshared
 
-    def _mismatch(self, overlap: float, unshared: list[int]) -> str:
+    def _mismatch(self, node: int, overlap: float, unshared: list[int]) -> str:
+        share, usual = (spell(100 * float(each), 2) for each in (overlap, self.usual_overlap))
+        text = f"unlike its neighbours: they share {share}% of its words (usual: {usual}%)"
         names = ", ".join(clip(self.graph.columns[word].name) for word in unshared)
-        return (
-            f"unlike its neighbours: they share {spell(100 * float(overlap), 2)}% of its words "
-            f"(usual: {spell(100 * self.usual_overlap, 2)}%)" + (f" and lack {names}" if names else "")
-        )
+        lack = "lack" if self.graph.degrees[node] <= _NEIGHBOURS else "mostly lack"
+        return f"{text} and {lack} {names}" if names else text
 
     def _excesses(self, node: int) -> list[str]:
         clauses, size = [], int(self.sizes[node])
-        if (size >= self.many and size > 1.25 * self.usual_size) or size == 0 < self.usual_size:
+        if (size >= self.many and size > 1.5 * self.usual_size) or size == 0 < self.usual_size:
             clauses.append(f"has {count(size, 'word')} (usual: {self.usual_size:,})")
         entries = slice(*self.words.indptr[node : node + 2])
         values = self.words.data[entries]

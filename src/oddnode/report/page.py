@@ -23,7 +23,6 @@ from oddnode.report.drawing import circle
 _ASSETS = Path(__file__).with_name("assets")
 _ROWS, _DETAILS, _GROUPS, _EDGES = 1000, 100, 24, 20
 _DRAWN_MEMBERS = 20
-_SUSPICIOUS = 95  # the percentile from which an edge is drawn as suspicious
 
 
 def write_report(path: PathLike, model: Detector, graph: Graph, result: Result | None = None) -> None:
@@ -52,7 +51,6 @@ def _contents(case: Case) -> dict[str, Any]:
         "details": list(zip(explanations(case, top), surroundings, strict=True)),
         "groups": list(zip(groups_of(case, _GROUPS), rings, strict=True)),
         "edges": _records(edges),
-        "suspicious": _SUSPICIOUS,
         "charts": {"histogram": histogram(result), "accuracy": accuracy(result, graph.labels)},
     }
 
