@@ -19,6 +19,11 @@ _HOMES = {
     "rank_edges": "explain",
     "find_groups": "explain",
     "write_report": "report",
+    "inject": "bench.inject",
+    "generate": "bench.generate",
+    "load_dataset": "bench.datasets",
+    "benchmark": "bench.runs",
+    "reproduce": "bench.runs",
     **{name: f"detectors.{module}" for module, name in METHODS.values()},
 }
 __all__ = sorted(_HOMES)

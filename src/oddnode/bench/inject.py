@@ -23,7 +23,7 @@ def inject(
     candidates: int = 50,
     seed: int = 0,
 ) -> Graph:
-    """A copy of `graph` with `count` "structural" and as many "attribute" anomalies, labelled by kind.
+    """A copy of `graph` with `count` "structure" and as many "attribute" anomalies, labelled by kind.
 
     The "standard" injection (Ding et al. 2019) joins nodes into cliques of `clique_size`, and gives others
     the attributes of the farthest of `candidates` random nodes. The "subtle" one leaves no clue in degree
@@ -55,9 +55,9 @@ def inject(
         sources, targets = _rewire(rng, graph, structural)
         donors[attribute] = np.roll(attribute, 1)
     changed = Graph.from_edges(sources, targets, graph.n_nodes, graph.attributes[donors])
-    note = f"Injected {count:,} structural and {count:,} attribute anomalies ({kind}, seed {seed})."
+    note = f"Injected {count:,} structure and {count:,} attribute anomalies ({kind}, seed {seed})."
     graph = graph.replace(edges=changed.edges, attributes=changed.attributes, notes=(*graph.notes, note))
-    return labelled(graph, {"structural": structural, "attribute": attribute})
+    return labelled(graph, {"structure": structural, "attribute": attribute})
 
 
 def clique_edges(cliques: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

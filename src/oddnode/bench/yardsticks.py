@@ -12,6 +12,7 @@ from oddnode.columns import Encoding
 from oddnode.detectors.structure import shared_neighbours, with_structure
 from oddnode.graph import Graph, Matrix
 
+_BLOCK = 16_384
 _HUB_CAP = 1024  # triangles are exact unless both ends of an edge have more neighbours
 
 
@@ -24,8 +25,9 @@ def triangles_or_norm(graph: Graph) -> np.ndarray:
 
 def neighbour_cosine(graph: Graph) -> np.ndarray:
     """Minus the mean cosine between a node's attributes and each neighbour's. A lone node's cosine is 0."""
-    rows = normalize(_values(graph))
-    totals = ((graph.adjacency @ rows) * rows).sum(axis=1)
+    rows, adjacency = normalize(_values(graph)), graph.adjacency
+    blocks = (slice(start, start + _BLOCK) for start in range(0, graph.n_nodes, _BLOCK))
+    totals = np.concatenate([((adjacency[block] @ rows) * rows[block]).sum(axis=1) for block in blocks])
     return -totals / np.maximum(graph.degrees, 1)
 
 

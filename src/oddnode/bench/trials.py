@@ -1,0 +1,132 @@
+"""Methods, graphs and seeds, crossed. Every table and figure is made of these trials."""
+
+import logging
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from oddnode.bench.cells import Cells
+from oddnode.bench.metrics import measure_scores
+from oddnode.bench.yardsticks import YARDSTICKS
+from oddnode.detectors import PRESETS, detector_class
+from oddnode.detectors.base import Detector
+from oddnode.errors import OddnodeError, unknown
+from oddnode.graph import Graph
+from oddnode.progress import track
+from oddnode.storage import Tree
+
+log = logging.getLogger("oddnode")
+OWN = "own"  # in place of a preset's name: the one named like each graph
+
+
+@dataclass(frozen=True)
+class Variant:
+    """A method with some settings changed: one row of a table.
+
+    `cut_weight` mixes SCALA's part scores anew, which needs no new fit.
+    """
+
+    title: str
+    method: str
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    cut_weight: float | None = None
+
+
+NO_TRAINING = tuple(Variant(f"{name} (no training)", name) for name in YARDSTICKS)
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A graph and the seeds to try on it, or why it is absent."""
+
+    name: str
+    graph: Graph | None
+    seeds: Sequence[int] = (0,)
+    absence: str = ""
+
+
+@dataclass
+class Trial:
+    variant: Variant
+    subject: Subject
+    seed: int
+    preset: str = ""
+    parameters: dict[str, Any] = field(default_factory=dict)
+    scores: np.ndarray | None = None
+    measures: dict[str, float] = field(default_factory=dict)  # the metrics, `seconds` and `peak_mb`
+    error: str = ""
+
+
+@dataclass(frozen=True)
+class Bench:
+    """What the trials of one run have in common. `settings` reach each method that has them."""
+
+    subjects: Sequence[Subject]
+    preset: str | None = None
+    settings: Mapping[str, Any] = field(default_factory=dict)
+
+    def check(self, variants: Sequence[Variant]) -> None:
+        """Refuse a preset or setting that cannot work, before any work is done."""
+        if self.preset and self.preset.lower() not in (*PRESETS, OWN):
+            raise unknown("preset", self.preset, (*PRESETS, OWN))
+        if "random_state" in self.settings:
+            raise OddnodeError("A benchmark sets random_state itself. Choose seeds with --seed and --seeds.")
+        valid = {"n_jobs": None, "device": None}
+        for variant in variants:
+            if variant.method not in YARDSTICKS:
+                for subject in self.subjects:
+                    valid |= self.model(variant, subject, max(subject.seeds)).check().get_params()
+        for name in sorted(self.settings.keys() - valid.keys()):
+            raise unknown("parameter", name, valid)
+
+    def model(self, variant: Variant, subject: Subject, seed: int = 0) -> Detector:
+        cls, preset = detector_class(variant.method), self._preset(subject)
+        model = cls.preset(preset) if preset else cls()
+        shared = {name: value for name, value in self.settings.items() if name in model.get_params()}
+        return model.set_params(**{**shared, **variant.settings, "random_state": seed})
+
+    def run(self, variants: Iterable[Variant], cells: Cells, stage: str = "Benchmark") -> list[Trial]:
+        """Each variant on each graph with each seed. A failure is recorded in its trial."""
+        trials = [
+            Trial(variant, subject, seed)
+            for subject, variant in product(self.subjects, variants)
+            for seed in subject.seeds[: 1 if variant.method in YARDSTICKS else None]
+        ]
+        for trial in track(trials, stage, len(trials)):
+            if trial.subject.graph is not None:
+                try:
+                    self._fill(trial, trial.subject.graph, cells)
+                except OddnodeError as error:
+                    trial.error = str(error)
+                    log.warning("%s failed on %s: %s", trial.variant.title, trial.subject.name, error)
+        return trials
+
+    def _fill(self, trial: Trial, graph: Graph, cells: Cells) -> None:
+        variant = trial.variant
+        if variant.method in YARDSTICKS:
+            trial.parameters = {"n_jobs": self.settings.get("n_jobs")}
+        else:
+            trial.preset = self._preset(trial.subject)
+            trial.parameters = self.model(variant, trial.subject, trial.seed).get_params()
+        cell = cells.get(variant.method, trial.parameters, graph)
+        trial.scores = cell["scores"]
+        if variant.cut_weight is not None:
+            trial.parameters["cut_weight"] = variant.cut_weight
+            trial.scores = _remix(cell, trial.parameters["sparse_view_weight"], variant.cut_weight)
+        cost = {"seconds": cell["seconds"], "peak_mb": cell["peak_bytes"] / 1e6}
+        trial.measures = measure_scores(graph, trial.scores) | cost
+
+    def _preset(self, subject: Subject) -> str:
+        """As a graph's own preset, cora_subtle has Cora's, and so has any graph that the paper lacks."""
+        preset, origin = (self.preset or "").lower(), subject.name.lower().split("_")[0]
+        return preset if preset != OWN else origin if origin in PRESETS else PRESETS[0]
+
+
+def _remix(cell: Tree, sparse_view_weight: float, cut_weight: float) -> np.ndarray:
+    """SCALA's Eq. 18 and 20."""
+    dense, sparse, cut = (cell["parts"][name].astype(float) for name in ("dense_view", "sparse_view", "cut"))
+    contrast = (1 - sparse_view_weight) * dense + sparse_view_weight * sparse
+    return (1 - cut_weight) * contrast + cut_weight * cut
