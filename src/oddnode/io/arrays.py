@@ -11,15 +11,19 @@ import numpy as np
 from scipy import sparse
 
 from oddnode.errors import OddnodeError
-from oddnode.graph import Column, Graph
+from oddnode.graph import Graph
+from oddnode.io.folder import check_format, columns_of
 from oddnode.io.limits import check_archive, reading
+from oddnode.io.notes import counted, edge_summary, listed
+from oddnode.io.parts import Links
 from oddnode.memory import require_memory
 
 FORMAT = 1
 _ADJACENCY = ("network", "a", "adj", "adjacency", "adj_matrix", "homo")
 _EDGE_LIST = ("edge_index", "edges")
 _ATTRIBUTES = ("attributes", "x", "features", "node_features", "attr", "attr_matrix", "feat")
-_LABELS = ("label", "gnd", "y", "labels", "node_labels")
+_WEIGHTS = ("edge_weight", "edge_attr")
+LABELS = ("label", "gnd", "y", "labels", "node_labels")
 _KIND_SUFFIX = "_anomaly_label"
 _KINDS = {"str": "structure", "attr": "attribute"}
 _NAMES = "oddnode_names"  # our ids and columns, as the bytes of a JSON object
@@ -63,27 +67,36 @@ def load_npz(path: Path) -> dict[str, Any]:
         return arrays
 
 
-def graph_of_arrays(arrays: dict[str, Any], name: str) -> Graph:
-    names = json.loads(arrays[_NAMES].tobytes()) if _NAMES in arrays else {}
-    attributes, labels = _first(arrays, _ATTRIBUTES), _first(arrays, _LABELS)
-    if labels is not None and not np.isin(labels, (-1, 0, 1)).all():
-        labels = None
+def load_pyg(data: Any) -> dict[str, Any]:
+    if hasattr(data, "node_types"):
+        raise OddnodeError("This PyG graph has several types of node. Call to_homogeneous() on it first.")
+    tensors = {key: getattr(data, key, None) for key in ("edge_index", "x", "y", "edge_weight", "edge_attr")}
+    arrays = {key: _of_tensor(tensor) for key, tensor in tensors.items() if tensor is not None}
+    return {"edge_index": np.empty((2, 0), int), "num_nodes": np.array(data.num_nodes or 0)} | arrays
+
+
+def graph_of_arrays(arrays: dict[str, Any], name: str) -> tuple[Graph, Links]:
+    """The graph, and its edges as they were listed, without their ids."""
+    attributes, (labels, notes) = _first(arrays, _ATTRIBUTES), _labels(arrays)
     kinds = {key.removesuffix(_KIND_SUFFIX): a for key, a in arrays.items() if key.endswith(_KIND_SUFFIX)}
-    rest = {
-        "ids": names.get("ids"),
-        "columns": [Column(c["name"], c["kind"], tuple(c["levels"])) for c in names["columns"]]
-        if names
-        else None,
-        "labels": labels,
-        "label_kinds": {_KINDS.get(kind, kind): marks for kind, marks in kinds.items()},
-    }
-    if (adjacency := _first(arrays, _ADJACENCY)) is not None:
-        return Graph(adjacency, attributes, **rest)
-    if (pairs := _first(arrays, _EDGE_LIST)) is None:
-        raise OddnodeError(f"{name} has no adjacency matrix. Name one Network or A, or give an edge_index.")
-    sources, targets = pairs if len(pairs) == 2 else pairs.T
-    n = int(pairs.max()) + 1 if attributes is None else attributes.shape[0]
-    return Graph.from_edges(sources, targets, n, attributes, **rest)
+    kinds = {_KINDS.get(kind, kind): marks for kind, marks in kinds.items()}
+    weights = _first(arrays, _WEIGHTS)
+    try:
+        if (adjacency := _first(arrays, _ADJACENCY)) is None:
+            adjacency = _of_pairs(arrays, attributes)
+        graph = Graph(adjacency, attributes, labels=labels, label_kinds=kinds, **_names(arrays, name))
+    except OddnodeError as error:
+        raise OddnodeError(f"In {name}: {str(error)[0].lower()}{str(error)[1:]}") from error
+    cells = sparse.coo_array(adjacency)
+    real = cells.data != 0
+    links = Links(name, [], cells.row[real], cells.col[real], whole_ids=graph.ids.dtype.kind in "iu")
+    weights = cells.data if weights is None or weights.size != cells.nnz else weights.ravel()
+    if (weights[real] != 1).any():
+        links.numbers["weight"] = weights[real].astype(np.float64)
+    loops = int((links.sources == links.targets).sum())
+    summary = edge_summary(name, len(links.sources), loops, graph.n_edges, "link")
+    size = f"{counted(graph.n_nodes, 'node')} with {counted(graph.n_attributes, 'attribute')}."
+    return graph.replace(notes=(summary, size, *notes)), links
 
 
 def write_arrays(path: Path, suffix: str, graph: Graph) -> None:
@@ -113,6 +126,55 @@ def _save_mat(file: Any, arrays: dict[str, Any]) -> None:
         matlab.savemat(file, arrays, do_compression=True, oned_as="column")
     except (matlab.MatWriteError, OverflowError) as error:
         raise OddnodeError("The graph is too large for a .mat file. Write a graph folder.") from error
+
+
+def _of_pairs(arrays: dict[str, Any], attributes: Any) -> sparse.coo_array:
+    if (pairs := _first(arrays, _EDGE_LIST)) is None:
+        raise OddnodeError(
+            f"There is no adjacency matrix among the arrays ({listed(arrays)}). Name it Network or A, "
+            "or give an edge_index."
+        )
+    if pairs.ndim != 2 or 2 not in pairs.shape or pairs.dtype.kind not in "iuf" or (pairs % 1 != 0).any():
+        raise OddnodeError(f"The edges are {pairs.dtype} of shape {pairs.shape}. Give pairs of row numbers.")
+    ends = (pairs if len(pairs) == 2 else pairs.T).astype(np.int64)
+    if attributes is not None and attributes.ndim:
+        n = attributes.shape[0]
+    else:
+        n = int(arrays["num_nodes"].item() if "num_nodes" in arrays else ends.max(initial=-1) + 1)
+    if len(outside := ends[(ends < 0) | (ends >= n)]):
+        raise OddnodeError(f"An edge names row {outside[0]}, but there are {n:,} nodes. Count from 0.")
+    require_memory(40 * n, f"A graph of {n:,} nodes", "Number the nodes from 0, without gaps.")
+    return sparse.coo_array((np.ones(ends.shape[1], bool), tuple(ends)), (n, n))
+
+
+def _labels(arrays: dict[str, Any]) -> tuple[Any, list[str]]:
+    """Labels that mark anomalies. Those of a classification task are left out."""
+    if (labels := _first(arrays, LABELS)) is None:
+        return None, []
+    labels = labels.toarray() if sparse.issparse(labels) else labels
+    if labels.dtype.kind in "biuf" and labels.size in labels.shape:
+        labels = np.where(labels == labels, labels, np.int8(-1))
+        if np.isin(labels, (-1, 0, 1)).all():
+            return labels, [f"Labels, only to measure results: {(labels == 1).sum():,} anomalous."]
+    return None, ["Ignored the labels, which hold more than 1 for anomalous and 0 for normal."]
+
+
+def _names(arrays: dict[str, Any], name: str) -> dict[str, Any]:
+    if _NAMES not in arrays:
+        return {}
+    with reading("Its list of names", "JSON object"):
+        names = json.loads(arrays[_NAMES].tobytes())
+        check_format(name, names["format"], FORMAT)
+        return {"ids": names.get("ids"), "columns": columns_of(names["columns"])}
+
+
+def _of_tensor(tensor: Any) -> Any:
+    tensor = tensor.detach().cpu()
+    tensor = tensor.float() if tensor.is_floating_point() and tensor.element_size() < 4 else tensor
+    if "sparse" not in str(tensor.layout):
+        return tensor.numpy()
+    cells = tensor.to_sparse_coo().coalesce()
+    return sparse.coo_array((cells.values().numpy(), tuple(cells.indices().numpy())), tuple(cells.shape))
 
 
 def _first(arrays: dict[str, Any], keys: Iterable[str]) -> Any:

@@ -37,3 +37,9 @@ def literal(text: str) -> str:
 def file_literal(path: Path) -> str:
     """A path to read that names one local file, whatever characters it holds."""
     return literal(glob.escape(str(path.resolve())))
+
+
+def scratch_file(db: Database) -> Path:
+    """An unused path that lasts as long as the database."""
+    folder = db.execute("SELECT current_setting('temp_directory')").fetchall()[0][0]
+    return Path(tempfile.mkdtemp(dir=folder)) / "copy"

@@ -24,11 +24,7 @@ def read_folder(path: Path) -> Graph:
         raise OddnodeError(f"{path} is a folder without {MANIFEST}. Give a file, or a graph folder.")
     with reading(path, "graph folder", "Convert the graph again."):
         manifest = json.loads((path / MANIFEST).read_bytes())
-        if manifest["format"] > FORMAT:
-            raise OddnodeError(
-                f"{path} has graph format {manifest['format']}, and this oddnode reads up to {FORMAT}. "
-                "Upgrade it."
-            )
+        check_format(path, manifest["format"], FORMAT)
         arrays = {}
         for name, checksum in manifest["checksums"].items():
             file = path / f"{Path(name).name}.npy"
@@ -72,6 +68,17 @@ def check_replaceable(path: Path) -> None:
     raise OddnodeError(f"{path} exists and holds more than a graph folder's files. Choose another name.")
 
 
+def check_format(name: object, found: int, newest: int) -> None:
+    if found > newest:
+        raise OddnodeError(
+            f"{name} has graph format {found}, and this oddnode reads up to {newest}. Upgrade it."
+        )
+
+
+def columns_of(saved: list[dict[str, Any]]) -> tuple[Column, ...]:
+    return tuple(Column(column["name"], column["kind"], tuple(column["levels"])) for column in saved)
+
+
 def _fill(folder: Path, graph: Graph) -> None:
     folder.mkdir()
     checksums = {}
@@ -104,7 +111,7 @@ def _arrays(graph: Graph) -> dict[str, np.ndarray]:
 
 
 def _graph(manifest: dict[str, Any], arrays: dict[str, np.ndarray]) -> Graph:
-    columns = tuple(Column(c["name"], c["kind"], tuple(c["levels"])) for c in manifest["columns"])
+    columns = columns_of(manifest["columns"])
     edges = Edges(arrays["indptr"], arrays["indices"])
     n = len(edges.indptr) - 1
     _require((edges.indptr.dtype, edges.indices.dtype) == (np.int64, np.int32), "the edges have another type")

@@ -1,12 +1,24 @@
-"""What a file may cost before it is refused, and how a library's complaint about one reaches the user."""
+"""What a file may cost before it is refused, and how a parser's complaint about one reaches the user."""
 
+import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from xml.parsers import expat
 
 from oddnode.errors import OddnodeError
-from oddnode.memory import require_memory
+from oddnode.memory import format_bytes, require_memory
+
+LONGEST_LINE = 2_000_000
+MOST_COLUMNS = 100_000
+MOST_ROWS = 2**31 - 1
+MOST_SHEET_CELLS = 100_000_000
+DEEPEST = 100
+FREELY_UNPACKED = 250_000_000  # bytes; past this, the next limit holds
+MOST_EXPANSION = 200
+_BLOCK = 1 << 22
+_FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s[^>]*?\br=["']([A-Z]+)(\d+)["'][^>/]*>""")
 
 
 @contextmanager
@@ -16,12 +28,76 @@ def reading(name: object, what: str, remedy: str = "Save or download it again.")
         yield
     except OddnodeError:
         raise
+    except MemoryError as error:
+        raise OddnodeError(f"{name} does not fit in memory. Use a larger machine.") from error
     except Exception as error:
+        if isinstance(error.__cause__ or error.__context__, KeyboardInterrupt):  # DuckDB wraps Ctrl-C
+            raise KeyboardInterrupt from error
         cause = (str(error).strip() or type(error).__name__).splitlines()[0][:200].rstrip(".")
         raise OddnodeError(f"{name} is cut off, damaged or not a {what} ({cause}). {remedy}") from error
 
 
-def check_archive(path: Path) -> None:
+def check_cells(name: str, n_rows: int, bytes_per_row: float = 0) -> None:
+    if n_rows > MOST_ROWS:
+        raise OddnodeError(f"{name} has {n_rows:,} rows, and the limit is {MOST_ROWS:,}. Split it.")
+    require_memory(n_rows * bytes_per_row, f"Reading {name}", "Use a larger machine, or ignore some columns.")
+
+
+def check_unpacked(path: Path, size: int) -> None:
+    if size > max(FREELY_UNPACKED, MOST_EXPANSION * path.stat().st_size):
+        raise OddnodeError(
+            f"{path} unpacks to over {format_bytes(FREELY_UNPACKED)} and over {MOST_EXPANSION} times its size, "
+            "which is the limit. If you trust it, unpack it yourself or save it as CSV."
+        )
+
+
+def check_archive(path: Path) -> int:
+    """The size of a zip file's contents, if they fit in memory. Reading stops at the declared size."""
     with zipfile.ZipFile(path) as archive:
         size = sum(member.file_size for member in archive.infolist())
     require_memory(size, f"Unpacking {path}", "Use a larger machine.")
+    return size
+
+
+def check_workbook(path: Path) -> None:
+    """A sheet is loaded as one rectangle, so a single far cell can ask for all the memory there is."""
+    check_unpacked(path, check_archive(path))
+    with zipfile.ZipFile(path) as archive:
+        for name in (name for name in archive.namelist() if "worksheets/" in name.lower()):
+            rows, letters, tail = 0, {b"A"}, b""
+            with archive.open(name) as sheet:
+                while block := sheet.read(_BLOCK):
+                    cells, tail = _FILLED_CELL.findall(tail + block), block[-200:]
+                    letters.update(column for column, _ in cells)
+                    rows = max([rows, *(int(row) for _, row in cells)])
+            last = max(letters, key=lambda column: (len(column), column))
+            size = rows * sum((letter - 64) * 26**place for place, letter in enumerate(last[::-1]))
+            if size > MOST_SHEET_CELLS:
+                raise OddnodeError(
+                    f"A sheet of {path} reaches to {last.decode()}{rows}, and the limit is "
+                    f"{MOST_SHEET_CELLS:,} cells. Delete any stray cells, or save it as CSV."
+                )
+            require_memory(150 * size, f"Reading {path}", "Save it as CSV.")
+
+
+def check_depth(name: object, depth: int) -> None:
+    if depth > DEEPEST:
+        raise OddnodeError(f"{name} is nested more than {DEEPEST} deep, which is the limit. Export it flat.")
+
+
+def check_xml(path: Path, name: object) -> None:
+    """Refuse deep nesting, and entities, which can expand without bound or name other files."""
+    depth = 0
+
+    def step(change: int) -> None:
+        nonlocal depth
+        check_depth(name, depth := depth + change)
+
+    def refuse(*_: object) -> None:
+        raise OddnodeError(f"{name} declares XML entities, which are not read. Export it without them.")
+
+    parser = expat.ParserCreate()
+    parser.StartElementHandler, parser.EndElementHandler = lambda *_: step(1), lambda _: step(-1)
+    parser.EntityDeclHandler = refuse
+    with path.open("rb") as file:
+        parser.ParseFile(file)

@@ -1,0 +1,110 @@
+"""Time the readers and writers, each in a fresh process, on generated files.
+
+python benchmarks/reading.py [--nodes 1000000] [--folder KEEP_FILES_HERE] [CASE ...]
+"""
+
+import argparse
+import multiprocessing
+import resource
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
+
+import duckdb
+import numpy as np
+
+from oddnode.io import read_graph, write_graph, write_table
+
+# The files that each case reads: edges, then nodes.
+READS = {
+    "edges": ["edges.csv"],
+    "edges-parquet": ["edges.parquet"],
+    "edges-with-amounts": ["payments.csv"],
+    "edges-and-64-columns": ["edges.csv", "numbers.csv"],
+    "edges-and-mixed-columns": ["edges.csv", "accounts.csv"],
+    "word-counts": ["citations.csv", "words.csv"],
+    "graph-folder": ["graph"],
+}
+WRITES = {"write-csv": "scores.csv", "write-parquet": "scores.parquet", "write-jsonl": "scores.jsonl"}
+
+
+def queries(n: int) -> dict[str, str]:
+    def pairs(nodes: int, rest: str = "") -> str:
+        ends = f"'acct-' || hash(i, 1) % {nodes} AS payer, 'acct-' || hash(i, 2) % {nodes} AS payee"
+        return f"SELECT {ends}{rest} FROM range({10 * nodes}) t(i)"
+
+    def rows(nodes: int, columns: list[str]) -> str:
+        return f"SELECT 'acct-' || i AS id, {', '.join(columns)} FROM range({nodes}) t(i)"
+
+    mixed = [
+        "round(exp(10 * random()), 2) AS balance",
+        "'country ' || hash(i) % 50 AS country",
+        "DATE '2015-01-01' + (hash(i) % 3000)::INTEGER AS opened",
+        "random() < 0.5 AS active",
+        "'Customer number ' || i AS holder",
+    ]
+    return {
+        "edges.csv": pairs(n),
+        "edges.parquet": pairs(n),
+        "payments.csv": pairs(n, ", round(exp(8 * random()), 2) AS amount"),
+        "numbers.csv": rows(n, [f"round(4 * random() - 2, 6) AS x{at}" for at in range(64)]),
+        "accounts.csv": rows(n, mixed),
+        "citations.csv": pairs(n // 50),
+        "words.csv": rows(n // 50, [f"(random() < 0.01)::INTEGER AS w{at}" for at in range(3000)]),
+    }
+
+
+def make(folder: Path, names: list[str], n: int) -> None:
+    for path in (folder / name for name in names):
+        if path.name == "graph" and not path.exists():
+            make(folder, ["edges.csv", "numbers.csv"], n)
+            write_graph(path, read_graph(folder / "edges.csv", folder / "numbers.csv"))
+        elif not path.exists():
+            duckdb.execute(f"SET enable_progress_bar = false; COPY ({queries(n)[path.name]}) TO '{path}'")
+
+
+def scores(n: int) -> dict[str, np.ndarray]:
+    values = np.random.default_rng(0).random(n)
+    nodes = np.strings.add("acct-", np.arange(n).astype(np.dtypes.StringDType()))
+    reasons = np.strings.add("balance is 1,204.5, and its neighbours have about 12, like ", nodes)
+    return {"node": nodes, "rank": np.arange(n), "score": values, "flagged": values > 0.99, "reason": reasons}
+
+
+def measure(case: str, folder: Path, n: int) -> str:
+    work: Callable[[], object]
+    if case in READS:
+        work = partial(read_graph, *(folder / name for name in READS[case]))
+    else:
+        work = partial(write_table, folder / WRITES[case], scores(n))
+    wall, cpu = time.perf_counter(), time.process_time()
+    result = work()
+    wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
+    return f"| {case} | {wall:.1f} | {cpu:.1f} | {peak:.2f} | {result or f'{n:,} rows'} |"
+
+
+def in_fresh_process(work: Callable[..., object], *arguments: object) -> object:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(work, *arguments).result()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", nargs="*", default=[*READS, *WRITES])
+    parser.add_argument("--nodes", type=int, default=1_000_000, help="each has ten edges")
+    parser.add_argument("--folder", type=Path, help="where to keep the files between runs")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = (options.folder or Path(scratch)) / str(options.nodes)
+        folder.mkdir(parents=True, exist_ok=True)
+        print("| Case | Seconds | CPU seconds | Peak GB | Size |\n|---|---|---|---|---|")
+        for case in options.cases:
+            in_fresh_process(make, folder, READS.get(case, []), options.nodes)
+            print(in_fresh_process(measure, case, folder, options.nodes), flush=True)
+
+
+if __name__ == "__main__":
+    main()

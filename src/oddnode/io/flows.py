@@ -1,0 +1,66 @@
+"""Direction, repeats and the numbers on edges, as node attributes.
+
+Each is a ratio or a figure per edge, so that a busy node looks like a quiet one that behaves the same way.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+from scipy import sparse
+
+
+def flow_columns(
+    sources: np.ndarray, targets: np.ndarray, n: int, numbers: Mapping[str, np.ndarray], oriented: bool
+) -> dict[str, np.ndarray]:
+    """Named columns with a value for each node; NaN where it has no such edge. Self-loops don't count."""
+    between = sources != targets
+    with np.errstate(invalid="ignore"):
+        columns = _pattern(sources[between], targets[between], n, oriented)
+        for name, values in numbers.items():
+            # Adding in order of value makes each sum independent of the order of rows, to the last bit.
+            order = np.flatnonzero(between & ~np.isnan(values))
+            order = order[np.argsort(values[order])]
+            columns |= _amounts(name, sources[order], targets[order], values[order], n, oriented)
+    return columns
+
+
+def _pattern(sources: np.ndarray, targets: np.ndarray, n: int, oriented: bool) -> dict[str, np.ndarray]:
+    sent, received = np.bincount(sources, minlength=n), np.bincount(targets, minlength=n)
+    one_way = sparse.csr_array((np.ones(len(sources), np.int8).view(bool), (sources, targets)), (n, n))
+    back = one_way.T.tocsr()
+    neighbours = np.diff((one_way + back).indptr)
+    columns = {"edges per neighbour": (sent + received) / neighbours}
+    if oriented:
+        columns["share of edges sent"] = sent / (sent + received)
+        mutual = np.diff(one_way.indptr) + np.diff(back.indptr) - neighbours
+        columns["share of neighbours linked both ways"] = mutual / neighbours
+    return columns
+
+
+def _amounts(
+    name: str, sources: np.ndarray, targets: np.ndarray, values: np.ndarray, n: int, oriented: bool
+) -> dict[str, np.ndarray]:
+    """The figures for one number, given the edges in its ascending order."""
+    ends = np.column_stack((sources, targets)).ravel()
+    sides = {f"mean {name} sent": (sources, values), f"mean {name} received": (targets, values)}
+    sides = sides if oriented else {f"mean {name}": (ends, np.repeat(values, 2))}
+    columns = {title: _mean(nodes, amounts, n) for title, (nodes, amounts) in sides.items()}
+    return columns | {f"median {name}": _median(ends, values, n)}
+
+
+def _mean(nodes: np.ndarray, values: np.ndarray, n: int) -> np.ndarray:
+    counts = np.bincount(nodes, minlength=n)
+    return np.where(
+        counts, np.bincount(nodes, values / counts[nodes], n), np.nan
+    )  # dividing first: no overflow
+
+
+def _median(ends: np.ndarray, values: np.ndarray, n: int) -> np.ndarray:
+    """Transposing the edge-by-node incidence lists each node's edges, still in ascending order."""
+    pairs = np.arange(0, len(ends) + 1, 2)
+    lists = sparse.csr_array((np.ones(len(ends), bool), ends, pairs), (len(values), n)).tocsc()
+    filled = np.flatnonzero(np.diff(lists.indptr))
+    twice_middle = lists.indptr[filled].astype(np.int64) + lists.indptr[filled + 1] - 1
+    medians = np.full(n, np.nan)
+    medians[filled] = sum(values[lists.indices[(twice_middle + side) // 2]] / 2 for side in (0, 1))
+    return medians

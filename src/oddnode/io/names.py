@@ -1,0 +1,89 @@
+"""What a column's name says about it, in any letter case and with any punctuation."""
+
+import re
+from functools import lru_cache
+
+_TYPE_SUFFIX = re.compile(r":(string|int|long|short|byte|float|double|bool|boolean|date)$", re.IGNORECASE)
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
+
+
+def _set(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_SOURCES = _set(
+    "source src from payer sender origin orig originator start caller buyer citing follower debtor"
+)
+_TARGETS = _set(
+    "target dst tgt dest destination to payee receiver recipient beneficiary end callee seller cited followee "
+    "creditor"
+)
+_NODES = _set("node vertex account acct acc user customer client entity member address")
+_KEYS = _set("id key name number no")
+_LABELS = _set(
+    "label labels y gnd class target groundtruth fraud fraudulent fraudster anomaly anomalous outlier illicit "
+    "laundering sar spam spammer verdict"
+)
+_TIMES = _set("time timestamp ts date datetime day step epoch unixtime year month hour created")
+_CODES = _set("id uuid zip zipcode postcode code class type category community cluster")
+_COUNTERS = _set("index row rowid rownum rownumber level0 indexlevel0")
+
+
+def display(name: str) -> str:
+    """The name without outer spaces, and without the type that graph databases append to it."""
+    return _TYPE_SUFFIX.sub("", name.strip())
+
+
+@lru_cache(maxsize=1 << 16)
+def words(name: str) -> tuple[str, ...]:
+    return tuple(word.casefold() for word in _WORD.findall(display(name)))
+
+
+def key(name: str) -> str:
+    """What is left of a name when case, spaces and punctuation are set aside."""
+    return "".join(words(name))
+
+
+def matching(name: str, columns: list[str]) -> list[int]:
+    """The columns with this name: to the letter if there are any, else in any case and punctuation."""
+    exact = [at for at, column in enumerate(columns) if column == display(name)]
+    return exact or [at for at, column in enumerate(columns) if key(column) == key(name) != ""]
+
+
+def _core(name: str, fillers: frozenset[str]) -> str:
+    """The name without filler words at its ends, whether or not they are set off: sourceNodeId is source."""
+    return re.sub("^({0})+|({0})+$".format("|".join(sorted(fillers, key=len, reverse=True))), "", key(name))
+
+
+def is_source(name: str) -> bool:
+    return _core(name, _NODES | _KEYS) in _SOURCES
+
+
+def is_target(name: str) -> bool:
+    return _core(name, _NODES | _KEYS) in _TARGETS
+
+
+def is_id(name: str) -> bool:
+    return bool(key(name)) and not _core(name, _NODES | _KEYS)
+
+
+def is_label(name: str) -> bool:
+    return key(name) in _LABELS or _core(name, _set("is flag flagged label")) in _LABELS
+
+
+def is_time(name: str) -> bool:
+    return not _TIMES.isdisjoint(words(name)[-1:]) or words(name)[-1:] == ("at",)
+
+
+def is_code(name: str) -> bool:
+    """Whether digits in the column would be a code, not a quantity."""
+    return not _CODES.isdisjoint(words(name)[-1:])
+
+
+def is_edge_id(name: str) -> bool:
+    return is_code(name) or not _set("key no number ref reference txid edgeid").isdisjoint(words(name)[-1:])
+
+
+def is_row_number(name: str) -> bool:
+    """Whether this is what frames and spreadsheets call the counter that they add."""
+    return name.strip() in ("", "#") or name.startswith("Unnamed: ") or key(name) in _COUNTERS

@@ -1,0 +1,197 @@
+"""A node table to attributes and labels."""
+
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+
+from oddnode.errors import OddnodeError
+from oddnode.graph import Column, Matrix
+from oddnode.io import names
+from oddnode.io.limits import check_cells
+from oddnode.io.notes import column_summary, counted, ignored_summary
+from oddnode.io.parts import NodeRows
+from oddnode.io.tables import Table
+from oddnode.io.values import Misfit, as_levels, as_verdicts, interpret
+
+_TOTALS = ("total", "totals", "sum", "grand total")
+_FEWEST_WORDS = 50
+_DENSEST_WORDS = 0.25
+
+
+class Rows:
+    """The rows of a table that name a node, and one of them for each id."""
+
+    def __init__(self, table: Table, known: Collection[str], id_column: str | None = None) -> None:
+        self.table = table
+        self.key = _id_column(table, known) if id_column is None else table.find(id_column)
+        spellings, (codes,) = table.spellings([self.key])
+        totals = [at for at, node in enumerate(spellings) if node.lower() in _TOTALS and node not in known]
+        self.blank = np.flatnonzero(codes < 0)
+        self.used = np.flatnonzero((codes >= 0) & ~np.isin(codes, totals))
+        present, first, self.node_of = np.unique(codes[self.used], return_index=True, return_inverse=True)
+        self.chosen = self.used[first]
+        self.ids = [spellings[code] for code in present.tolist()]
+        self.notes = [f"{table.name}: skipped the row {spellings[at]!r}." for at in totals]
+
+    def per_node(self, at: int, values: np.ndarray) -> np.ndarray:
+        """A column's value for each node, once its repeated rows agree."""
+        chosen = values[self.chosen]
+        if not np.isnan(values[self.blank]).all():
+            raise self.table.error(self.key, Misfit("", "is empty. Give the node an id, or delete the row"))
+        if len(self.chosen) < len(self.used):
+            each, first = values[self.used], chosen[self.node_of]
+            if len(differing := self.node_of[(each != first) & ~(np.isnan(each) & np.isnan(first))]):
+                problem = f"is the id of rows that disagree on {self.table.columns[at]!r}. Keep one of them"
+                raise self.table.error(self.key, Misfit(self.ids[differing.min()], problem))
+        return chosen
+
+    def verdicts(self, at: int) -> np.ndarray:
+        spellings, (codes,) = self.table.spellings([at])
+        own, _, codes = self._own(spellings, codes)
+        try:
+            values = np.append(as_verdicts(own), np.nan)[codes]
+        except Misfit as misfit:
+            raise self.table.error(at, misfit) from None
+        return np.nan_to_num(self.per_node(at, values), nan=-1).astype(np.int8)
+
+    def attributes(self, columns: list[int]) -> Iterator[tuple[int, Column, np.ndarray]]:
+        """Each column's position, kind and value for each node, in no set order."""
+        table = self.table
+        coded = {at for at in columns if table.types[at] == "category" or self._is_code(at)}
+        rest = dict.fromkeys(columns)
+        for at, values in table.plain_numbers([at for at in columns if at not in coded]):
+            del rest[at]
+            yield at, Column(table.columns[at]), self.per_node(at, values)
+        spellings, all_codes = table.spellings(list(rest)) if rest else ([], [])
+        for at, codes in zip(rest, all_codes, strict=True):
+            own, counts, codes = self._own(spellings, codes)
+            name = table.columns[at]
+            try:
+                column, values = (
+                    as_levels(name, own, counts)
+                    if at in coded
+                    else interpret(name, own, counts, table.decimal_mark)
+                )
+            except Misfit as misfit:
+                raise table.error(at, misfit) from None
+            yield at, column, self.per_node(at, np.append(values, np.nan)[codes])
+
+    def _is_code(self, at: int) -> bool:
+        """Among word counts, "code" and "zip" are words like any other."""
+        return names.is_code(self.table.columns[at]) and len(self.table.columns) <= _FEWEST_WORDS
+
+    def _own(self, spellings: list[str], codes: np.ndarray) -> tuple[list[str], np.ndarray, np.ndarray]:
+        """The spellings that one column uses, how often, and its codes among them."""
+        rows = np.concatenate((self.used, self.blank))
+        counts = np.bincount(codes[rows] + 1, minlength=len(spellings) + 1)[1:]
+        present = np.flatnonzero(counts)
+        renumbered = np.full(len(spellings) + 1, -1)
+        renumbered[present] = np.arange(len(present))
+        return [spellings[code] for code in present.tolist()], counts[present], renumbered[codes]
+
+
+def read_nodes(
+    table: Table, known: Collection[str], id_column: str | None, label: str | None, ignore: Collection[str]
+) -> NodeRows:
+    """`known` holds the ids that the edges name."""
+    check_cells(table.name, table.n_rows, 300 + 16 * min(len(table.columns), 100))
+    rows = Rows(table, known, id_column)
+    if not rows.ids:
+        raise OddnodeError(f"{table.name} has no rows with an id. Export it again, or leave it out.")
+    label_at = None if label is None else table.find(label)
+    skipped = {
+        at: why for at in range(len(table.columns)) if (why := _unwanted(rows, at, label_at)) is not None
+    }
+    skipped |= {
+        at: "as asked" for name in ignore for at in table.matches(name) if at not in (rows.key, label_at)
+    }
+    columns, matrix, missing = _attributes(
+        rows, [at for at in range(len(table.columns)) if at not in skipped]
+    )
+    labels = None if label_at is None else rows.verdicts(label_at)
+    key = repr(table.columns[rows.key]) if table.columns[rows.key] else "the index"
+    read, merged = counted(len(rows.used), "row"), len(rows.used) - len(rows.ids)
+    notes = [f"{table.name}: {read} read{f', {merged:,} merged' * bool(merged)}, with ids from {key}."]
+    notes += table.notes + rows.notes + column_summary(columns, missing)
+    notes += ignored_summary(table.name, table.columns, skipped)
+    if labels is not None:
+        notes.append(f"Labels from {label!r}, only to measure results: {(labels == 1).sum():,} anomalous.")
+    return NodeRows(
+        table.name, rows.ids, columns, matrix, table.types[rows.key] == "integer", labels, notes=notes
+    )
+
+
+def _id_column(table: Table, known: Collection[str]) -> int:
+    """The likeliest column, by name and then by place, whose first cells are distinct and include known ids."""
+
+    def usual(at: int) -> bool:
+        return names.key(table.columns[at]) in ("id", "node", "nodeid")
+
+    def rank(at: int) -> tuple[bool, ...]:
+        name = table.columns[at]
+        return not usual(at), not names.is_id(name), at > 0 or not name, not names.is_code(name), bool(name)
+
+    def holds_ids(at: int) -> bool:
+        cells = table.sample[at]
+        distinct = 2 * len(set(cells)) > len(cells) or (usual(at) and len(table.columns) <= _FEWEST_WORDS)
+        return distinct and (usual(at) or any(cell.strip() in known for cell in cells))
+
+    ranked = sorted(range(len(table.columns)), key=rank)
+    return next(filter(holds_ids, ranked), ranked[0])
+
+
+def _unwanted(rows: Rows, at: int, label_at: int | None) -> str | None:
+    """Why a column is no attribute; "" if that needs no mention."""
+    table = rows.table
+    name = table.columns[at]
+    if at in (rows.key, label_at):
+        return ""
+    if table.types[at] == "nested":
+        return "nested values"
+    if names.is_row_number(name) and (len(table.columns) <= _FEWEST_WORDS or name not in ("row", "index")):
+        return (
+            "row numbers" if name else "no name" if table.sample[at] and table.types[at] != "integer" else ""
+        )
+    if names.is_label(name):
+        with suppress(OddnodeError):
+            if (rows.verdicts(at) >= 0).any():
+                return "looks like a label: name it as the label to measure results"
+    return None
+
+
+def _attributes(rows: Rows, wanted: list[int]) -> tuple[list[Column], Matrix, list[int]]:
+    """The columns, their matrix, and each one's missing values. Mostly zero columns are never all dense."""
+    n, found = len(rows.ids), {}
+    for at, column, values in rows.attributes(wanted):
+        filled = np.flatnonzero(values)
+        few = len(filled) <= _DENSEST_WORDS * n
+        found[at] = (
+            column,
+            np.isnan(values).sum(),
+            filled if few else None,
+            values[filled] if few else values,
+        )
+    columns, missing = [found[at][0] for at in wanted], [found[at][1] for at in wanted]
+    sizes = [
+        len(found[at][3]) if found[at][2] is not None else np.count_nonzero(found[at][3]) for at in wanted
+    ]
+    if len(wanted) >= _FEWEST_WORDS and sum(sizes) <= _DENSEST_WORDS * n * len(wanted):
+        places = [np.arange(n) if found[at][2] is None else found[at][2] for at in wanted]
+        parts = np.concatenate([found[at][3] for at in wanted]), np.concatenate(places)
+        starts = np.cumsum([0, *map(len, places)])
+        return columns, sparse.csc_array((*parts, starts), (n, len(wanted))).tocsr(), missing
+    matrix = np.zeros((n, len(wanted)), order="F")
+    for place, at in enumerate(wanted):
+        column, _, filled, values = found.pop(at)
+        matrix[slice(None) if filled is None else filled, place] = values
+        if column.kind == "number" and _is_binary(matrix[:, place]):
+            columns[place] = replace(column, kind="boolean")
+    return columns, matrix, missing
+
+
+def _is_binary(values: np.ndarray) -> bool:
+    zeros, ones = np.count_nonzero(values == 0), np.count_nonzero(values == 1)
+    return bool(zeros and ones and zeros + ones + np.isnan(values).sum() == len(values))

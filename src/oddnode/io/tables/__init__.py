@@ -1,0 +1,23 @@
+"""Any table, in a file or in memory, behind one interface."""
+
+from pathlib import Path
+from typing import Any
+
+from oddnode.io.database import Database
+from oddnode.io.tables.header import Expected
+from oddnode.io.tables.table import Table
+from oddnode.io.tables.text import open_text
+from oddnode.io.tables.typed import open_frame, open_parquet, open_workbook
+
+__all__ = ["Expected", "Table", "open_table"]
+
+
+def open_table(db: Database, source: Any, expected: Expected) -> Table:
+    """`source` is a checked `Path`, or a frame of some kind."""
+    if not isinstance(source, Path):
+        return open_frame(db, source, f"the {expected.rows} table")
+    if source.suffix.lower() in (".parquet", ".pq"):
+        return open_parquet(db, source)
+    if source.suffix.lower() in (".xlsx", ".xlsm"):
+        return open_workbook(db, source, expected)
+    return open_text(db, source, expected)

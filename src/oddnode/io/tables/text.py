@@ -1,0 +1,151 @@
+"""CSV, TSV and whitespace lists. DuckDB scans a regular file in place; an irregular one is tidied first."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+import duckdb
+
+from oddnode.errors import OddnodeError
+from oddnode.io.database import Database, file_literal, literal, scratch_file
+from oddnode.io.files import as_utf8, unpacked
+from oddnode.io.formulas import unguard
+from oddnode.io.limits import LONGEST_LINE, reading
+from oddnode.io.tables.header import Expected, find_header, is_blank, is_comment
+from oddnode.io.tables.table import SAMPLE_ROWS, Table
+
+_SEPARATORS = ("\t", ";", ",", "|", " ")
+_DECIMALS = {
+    mark: re.compile(rf"\W*(0[{mark}]\d+|[\d., ]*\d[{mark}](\d\d?|\d{{4,}}))\W*") for mark in (".", ",")
+}
+
+
+@dataclass(frozen=True)
+class _Text:
+    path: Path
+    name: str
+    separator: str = ","
+    padded: bool = False  # whether spaces follow each separator
+
+    def lines(self) -> Iterator[str]:
+        with self.path.open(encoding="utf-8-sig", newline="") as file:
+            while line := file.readline(LONGEST_LINE):
+                if len(line) == LONGEST_LINE:
+                    raise OddnodeError(
+                        f"{self.name} has a line of over {LONGEST_LINE:,} characters, which is the limit. "
+                        "Check that it is a table."
+                    )
+                yield line
+
+    def split(self, lines: Iterable[str], strict: bool = False) -> Iterator[list[str]]:
+        if self.separator == " ":
+            lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+        skip = self.padded or self.separator == " "
+        return csv.reader(lines, delimiter=self.separator, skipinitialspace=skip, strict=strict)
+
+    def find_lines(self, start: int, column: int, spelling: str) -> Iterator[int]:
+        for line, row in islice(enumerate(self.split(self.lines()), 1), start, None):
+            cell = unguard(row[column]) if column < len(row) else None
+            if cell is not None and (cell if spelling else cell.strip()) == spelling and not is_blank(row):
+                yield line
+
+
+def open_text(db: Database, path: Path, expected: Expected) -> Table:
+    csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
+    with reading(path, "table"):
+        text, rows = _dialect(_Text(as_utf8(unpacked(path, db), path, db), path.name))
+        start, header = find_header(rows, expected, text.name)
+        width = len(header or rows[start])
+        query, n_rows = _scan(db, text, start, width, rows)
+    columns = [unguard(name) for name in header] if header else [f"column {at + 1}" for at in range(width)]
+    body = [row for row in rows[start:] if len(row) >= width]
+    table = Table(db, text.name, query, columns, ["text"] * width, headed=bool(header), guarded=True)
+    table.n_rows, table.find_lines = n_rows, partial(text.find_lines, start)
+    table.sample = [[row[at] for row in body if row[at].strip()] for at in range(width)]
+    table.decimal_mark = _decimal_mark({cell for row in body for cell in row}, text.separator)
+    if skipped := sum(not is_blank(row) for row in rows[: start - bool(header)]):
+        table.notes.append(f"{text.name}: skipped {skipped} title or comment row{'s' * (skipped > 1)}.")
+    return table
+
+
+def _dialect(text: _Text) -> tuple[_Text, list[list[str]]]:
+    """The separator that gives most of the first rows one width, and those rows."""
+    lines = list(islice(text.lines(), SAMPLE_ROWS))
+    if any(line.count("\0") > 2 for line in lines[:3]):
+        raise OddnodeError(f"{text.name} is not a text table. Save it as CSV, Parquet or .xlsx.")
+
+    def evenness(separator: str) -> float:
+        rows = _Text(text.path, text.name, separator, padded=True).split(lines)
+        widths = [len(row) for row in rows if not is_blank(row) and not is_comment(row)] or [1]
+        width, times = max(Counter(widths).items(), key=lambda pair: pair[::-1])
+        spaces_can_be_text = 0.5 if separator == " " else 1
+        return (width > 1) * times / len(widths) * spaces_can_be_text
+
+    best = max(_SEPARATORS, key=evenness)
+    separator = best if evenness(best) > (0.45 if best == " " else 0) else ","
+    after = [line.count(separator + " ") >= line.count(separator) for line in lines if separator in line]
+    text = _Text(text.path, text.name, separator, padded=separator != " " and bool(after) and all(after))
+    return text, list(text.split(lines))
+
+
+def _scan(db: Database, text: _Text, start: int, width: int, head: list[list[str]]) -> tuple[str, int]:
+    """The query for the data rows, and their number."""
+
+    def counted(path: Path, separator: str, skip: int) -> tuple[str, int]:
+        columns = ", ".join(f"c{at}: 'VARCHAR'" for at in range(width))
+        query = (
+            f"read_csv({file_literal(path)}, auto_detect = false, header = false, skip = {skip}, "
+            f"""delim = {literal(separator)}, quote = '"', escape = '"', columns = {{{columns}}}, """
+            f"compression = 'none', hive_partitioning = false, max_line_size = {LONGEST_LINE})"
+        )
+        return query, db.execute(f"SELECT count(*) FROM {query}").fetchall()[0][0]
+
+    plain_top = not any("\n" in cell or "\r" in cell for row in head[:start] for cell in row)
+    if plain_top and not text.padded:
+        try:
+            query, n_rows = counted(text.path, text.separator, start)
+            if text.separator != " " or not _has_gaps(db, query):
+                return query, n_rows
+        except duckdb.InvalidInputException:
+            pass
+    return counted(_tidied(text, start, width, scratch_file(db)), ",", 0)
+
+
+def _has_gaps(db: Database, query: str) -> bool:
+    """Whether DuckDB took a run of spaces for an empty cell."""
+    return bool(
+        db.execute(f"FROM {query} WHERE list_bool_or([x IS NULL FOR x IN [*COLUMNS(*)]]) LIMIT 1").fetchall()
+    )
+
+
+def _tidied(text: _Text, start: int, width: int, copy: Path) -> Path:
+    """A copy with one kind of line end and separator, and with no blank rows or comments."""
+    line = start
+    with copy.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file)
+        try:
+            for line, row in islice(enumerate(text.split(text.lines(), strict=True), 1), start, None):
+                if len(row) == width or (len(row) > width and is_blank(row[width:])):
+                    writer.writerow(row[:width])
+                elif not is_blank(row) and not is_comment(row):
+                    raise OddnodeError(
+                        f"In {text.name}, row {line} has {len(row)} of {width} cells: {row[0][:40]!r}, ... "
+                        "Check whether the file is cut off, and put text that holds a separator in quotes."
+                    )
+        except csv.Error as error:
+            raise OddnodeError(
+                f"In {text.name}, row {line + 1} has a stray or unclosed quote ({error}). "
+                "Check whether the file is cut off, and double each quote inside quoted text."
+            ) from error
+    return copy
+
+
+def _decimal_mark(cells: set[str], separator: str) -> str | None:
+    """The mark that decides a number such as 1,234, judged by those that can be read only one way."""
+    seen = [mark for mark, pattern in _DECIMALS.items() if any(map(pattern.fullmatch, cells))]
+    return seen[0] if len(seen) == 1 else None if separator == ";" else "."
