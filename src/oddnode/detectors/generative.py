@@ -1,4 +1,4 @@
-"""What SL-GAD and Sub-CR share: besides contrasting, they rebuild the target's attributes from its context."""
+"""What SL-GAD and Sub-CR share: they also rebuild the target's attributes from its context."""
 
 from collections.abc import Sequence
 

@@ -7,13 +7,13 @@ from scipy import sparse
 
 from oddnode.engine.sampling import Adjacency
 from oddnode.engine.workers import gather
-from oddnode.graph import Edges, frozen
+from oddnode.graph import Edges
+from oddnode.kernels.lanes import LANES
 from oddnode.kernels.pooling import project
 from oddnode.kernels.products import Rows, SparseRows
 
 _SMALLEST = 1e-4  # smaller entries are dropped
 _TOLERANCE = 1e-4
-_COLUMNS = 64
 
 
 def diffusion(edges: Edges, restart: float) -> Adjacency:
@@ -23,9 +23,9 @@ def diffusion(edges: Edges, restart: float) -> Adjacency:
     scale = sparse.diags_array((edges.degrees + 1.0) ** -0.5)
     step = Rows(sparse.csr_array((1 - restart) * scale @ closed @ scale)).values
     pairs = Edges.of(sparse.csr_array(closed @ closed).sorted_indices())
-    by_column = gather(partial(_columns, step, restart, pairs), n, _COLUMNS, "Diffusing")
+    by_column = gather(partial(_columns, step, restart, pairs), n, LANES, "Diffusing")
     matrix = pairs.matrix(by_column).T.tocsr()  # the same pattern, since that is symmetric
-    return Adjacency(pairs, frozen(matrix.data), frozen(1 + matrix.diagonal()))
+    return Adjacency.of(pairs, matrix.data, 1 + matrix.diagonal())
 
 
 def _columns(step: SparseRows, restart: float, pairs: Edges, start: int, stop: int) -> np.ndarray:
@@ -33,7 +33,7 @@ def _columns(step: SparseRows, restart: float, pairs: Edges, start: int, stop: i
     n, own, radius = len(pairs.indptr) - 1, np.arange(stop - start), 1 - restart
     rate = max(radius / (1 + np.sqrt(1 - radius**2)), _TOLERANCE)
     everyone = np.arange(n, dtype=np.int32)
-    previous, current = np.zeros((2, n, len(own)), np.float32)
+    previous, current = np.zeros((2, n, LANES), np.float32)
     current[start + own, own], boost = restart, 2.0
     for _ in range(int(np.log(_TOLERANCE / 2) / np.log(rate))):
         boost = 1 / (1 - radius**2 * boost / 4)
@@ -44,4 +44,5 @@ def _columns(step: SparseRows, restart: float, pairs: Edges, start: int, stop: i
         previous, current = current, previous
     current[current < _SMALLEST] = 0
     columns = np.repeat(own, np.diff(pairs.indptr[start : stop + 1]))
-    return (current / current.sum(axis=0))[pairs.indices[pairs.indptr[start] : pairs.indptr[stop]], columns]
+    rows = pairs.indices[pairs.indptr[start] : pairs.indptr[stop]]
+    return current[rows, columns] / current.sum(axis=0)[columns]

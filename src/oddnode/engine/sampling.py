@@ -12,6 +12,7 @@ import torch
 from oddnode.engine.similarity import Similarity
 from oddnode.engine.workers import in_background
 from oddnode.graph import Edges, frozen
+from oddnode.kernels.lanes import WINDOW
 from oddnode.kernels.products import Rows
 from oddnode.kernels.walks import adjacency_blocks, list_rows, sample_walks
 from oddnode.nn.encoder import Subgraphs
@@ -28,16 +29,21 @@ class Adjacency(NamedTuple):
     diagonal: np.ndarray
 
     @classmethod
+    def of(cls, edges: Edges, weights: np.ndarray, diagonal: np.ndarray) -> "Adjacency":
+        padded = Edges(edges.indptr, frozen(np.pad(edges.indices, (0, WINDOW))))
+        return cls(padded, frozen(weights, np.float32), frozen(diagonal, np.float32))
+
+    @classmethod
     def normalised(cls, edges: Edges, degrees: np.ndarray) -> "Adjacency":
         """D^-½ A D^-½ + I."""
         scale = np.maximum(degrees, 1).astype(np.float32) ** -0.5
         weights = np.repeat(scale, edges.degrees) * scale[edges.indices]
-        return cls(edges, frozen(weights), frozen(np.ones_like(scale)))
+        return cls.of(edges, weights, np.ones_like(scale))
 
 
 @dataclass(frozen=True)
 class View:
-    """Walks follow `edges`, and messages pass along `adjacency`. Equal edges and streams give equal samples."""
+    """Walks follow `edges` and messages follow `adjacency`. Equal edges and streams give equal samples."""
 
     edges: Edges
     adjacency: Adjacency

@@ -8,12 +8,13 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-import torch
 from scipy import sparse
 
 from oddnode.engine.workers import gather
 from oddnode.graph import Edges, Matrix, frozen
-from oddnode.kernels.products import Rows, SparseRows, sparse_extremes, word_keys
+from oddnode.kernels.extremes import extremes, word_keys
+from oddnode.kernels.lanes import LANES
+from oddnode.kernels.products import Rows, SparseRows
 
 EXACT_WORK = 1e11  # multiplications; a few seconds
 _TASK_WORK = 2e9
@@ -43,11 +44,11 @@ class Similarity:
         n = features.shape[0]
         products = gather(partial(_edge_products, features, edges), len(edges.indices), 2**19)
         if n * _stored(features) <= exact_work:
-            low, high = _extremes(features, np.arange(n)[None], np.arange(n)[None])[0].T
+            low, high = _extremes(features, np.arange(n), np.arange(n)[None])
         else:
             low, high = _search(features, edges, products)
         if not isinstance(features.values, SparseRows):
-            low = np.zeros(n)  # a table is centred, so 0 is what unrelated rows score, as it is for words
+            low = np.zeros(n)  # a table is centred, so unrelated rows score 0, as they do with words
         span = high - low + 1e-8  # the 1e-8 decides that edges which tie with the threshold are cut
         products -= np.repeat(low, edges.degrees)
         products /= np.repeat(span, edges.degrees)
@@ -66,9 +67,7 @@ def _stored(features: Rows) -> int:
     """The multiplications that one row's products with all the others cost."""
     n, width = features.shape
     return (
-        len(features.values.data) + 8 * n
-        if isinstance(features.values, SparseRows)
-        else n * (width + 16) // 2
+        len(features.values.data) + 8 * n if isinstance(features.values, SparseRows) else n * (width + 8) // 2
     )
 
 
@@ -81,7 +80,7 @@ def _search(features: Rows, edges: Edges, on_edges: np.ndarray) -> tuple[np.ndar
     n = features.shape[0]
     everyone = np.arange(n)
     longest = np.argsort(-features.dots(everyone, everyone), kind="stable")[: 2 * _GROUP]
-    low, high = _extremes(features, everyone[None], longest[None])[0].T
+    low, high = _extremes(features, everyone, longest[None])
     linked = edges.degrees > 0
     if linked.any():
         low[linked] = np.minimum(low[linked], np.minimum.reduceat(on_edges, edges.indptr[:-1][linked]))
@@ -89,8 +88,8 @@ def _search(features: Rows, edges: Edges, on_edges: np.ndarray) -> tuple[np.ndar
     for ordering in range(_ORDERINGS):
         order = np.argsort(gather(partial(_hash_keys, features, ordering), n, 2**16), kind="stable")
         groups = np.resize(order, (-(-n // _GROUP), _GROUP))
-        found = _extremes(features, groups, groups).reshape(-1, 2)[:n]
-        low[order], high[order] = np.minimum(low[order], found[:, 0]), np.maximum(high[order], found[:, 1])
+        found = _extremes(features, groups.ravel(), groups)[:, :n]
+        low[order], high[order] = np.minimum(low[order], found[0]), np.maximum(high[order], found[1])
     return low, high
 
 
@@ -104,35 +103,12 @@ def _hash_keys(features: Rows, seed: int, start: int, stop: int) -> np.ndarray:
 
 
 def _extremes(features: Rows, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """The lowest and highest product of each of `rows[group]` with `others[group]`, and 0 for the diagonal."""
-    groups, size = rows.shape
-    per_task = _TASK_WORK * features.shape[0] / (others.shape[1] * _stored(features))
-    task = partial(_group_extremes, features, frozen(rows, np.int32), frozen(others, np.int32))
-    unit = size if groups > 1 else 64
-    found = gather(
-        task, rows.size, unit * int(np.clip(per_task // unit, 1, 1 + rows.size // (8 * unit))), _STAGE
-    )
-    return found.reshape(groups, size, 2)
+    """For each of `rows`, its lowest and highest product with others, as two arrays.
 
-
-def _group_extremes(
-    features: Rows, rows: np.ndarray, others: np.ndarray, start: int, stop: int
-) -> np.ndarray:
-    size = rows.shape[1]
-    rows, others = (
-        (rows[:, start:stop], others)
-        if len(rows) == 1
-        else (rows[start // size : stop // size], others[start // size : stop // size])
-    )
-    out = np.zeros((*rows.shape, 2))
-    if isinstance(features.values, SparseRows):
-        sparse_extremes(features.values, features.shape[1], frozen(rows), frozen(others), out)
-        return out.reshape(-1, 2)
-    for group, (mine, theirs) in enumerate(zip(rows, others, strict=True)):
-        candidates = torch.from_numpy(features.dense(theirs))
-        for at in range(0, len(mine), 128):
-            some = mine[at : at + 128]
-            products = (torch.from_numpy(features.dense(some)) @ candidates.T).numpy()
-            products[some[:, None] == theirs] = 0
-            out[group, at : at + 128, 1] = products.max(axis=1, initial=0)
-    return out.reshape(-1, 2)
+    `rows` is cut into as many equal groups as `others` has rows, and each group meets its own.
+    """
+    work = LANES * others.shape[1] * _stored(features) / features.shape[0]
+    blocks = np.resize(rows, (-(-len(rows) // LANES), LANES))
+    task = partial(extremes, features, frozen(blocks, np.int32), frozen(others, np.int32))
+    found = gather(task, len(blocks), max(min(int(_TASK_WORK / work), len(blocks) // 8), 1), _STAGE)
+    return found.transpose(1, 0, 2).reshape(2, -1)[:, : len(rows)].astype(np.float64)

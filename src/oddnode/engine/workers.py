@@ -46,8 +46,11 @@ def map_ranges(task: Task[T], total: int, size: int, stage: str | None = None) -
     ranges = [(start, min(start + size, total)) for start in range(0, max(total, 1), size)]
     remote = cluster.get()
     if remote and len(ranges) > 1:
-        return track(remote(task, ranges), stage, len(ranges))
-    return track(in_background((partial(task, *span) for span in ranges), _jobs.get()), stage, len(ranges))
+        yield from track(remote(task, ranges), stage, len(ranges))
+        return
+    calls, jobs = (partial(task, *span) for span in ranges), _jobs.get()
+    with threads(1):
+        yield from track(in_background(calls, jobs), stage, len(ranges))
 
 
 def gather(task: Task[np.ndarray], total: int, size: int, stage: str | None = None) -> np.ndarray:
@@ -60,13 +63,12 @@ def in_background(calls: Iterable[Callable[[], T]], jobs: int) -> Iterator[T]:
     pending: deque[Future[T]] = deque()
     pool = ThreadPoolExecutor(jobs, initializer=torch.set_num_threads, initargs=(1,))
     try:
-        with threads(1):
-            for call in calls:
-                pending.append(pool.submit(call))
-                if len(pending) > 2 * jobs:
-                    yield pending.popleft().result()
-            while pending:
+        for call in calls:
+            pending.append(pool.submit(call))
+            if len(pending) > 2 * jobs:
                 yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
 

@@ -1,9 +1,13 @@
-"""Forward and backward passes of the fused primitives in `nn.primitives`. Gradients add into zeroed arrays."""
+"""Forward and backward passes of the fused primitives in `nn.primitives`.
+
+Gradients add into zeroed arrays. `project` and `pool` need widths that are multiples of LANES.
+"""
 
 import numpy as np
 from numpy import ndarray
 
 from oddnode.kernels import kernel
+from oddnode.kernels.lanes import LANES, if_positive, load, store, total, zeros_for
 from oddnode.kernels.products import SparseRows
 
 
@@ -11,21 +15,22 @@ from oddnode.kernels.products import SparseRows
 def project(matrix: SparseRows, rows: ndarray, weight: ndarray, out: ndarray) -> None:
     """out += matrix[rows] @ weight."""
     indptr, indices, data = matrix
-    for at in range(len(rows)):
-        for entry in range(indptr[rows[at]], indptr[rows[at] + 1]):
-            value, column = np.float32(data[entry]), np.uint32(indices[entry])
-            for k in range(weight.shape[1]):
-                out[at, k] += value * weight[column, k]
+    for k in range(0, weight.shape[1], LANES):
+        for at in range(len(rows)):
+            sums = load(out, at, k)
+            for entry in range(np.uint64(indptr[rows[at]]), np.uint64(indptr[rows[at] + 1])):
+                sums += data[entry] * load(weight, indices[entry], k)
+            store(out, at, k, sums)
 
 
 @kernel
 def project_backward(matrix: SparseRows, rows: ndarray, d_out: ndarray, d_weight: ndarray) -> None:
     indptr, indices, data = matrix
-    for at in range(len(rows)):
-        for entry in range(indptr[rows[at]], indptr[rows[at] + 1]):
-            value, column = np.float32(data[entry]), np.uint32(indices[entry])
-            for k in range(d_out.shape[1]):
-                d_weight[column, k] += value * d_out[at, k]
+    for k in range(0, d_out.shape[1], LANES):
+        for at in range(len(rows)):
+            grad = load(d_out, at, k)
+            for entry in range(np.uint64(indptr[rows[at]]), np.uint64(indptr[rows[at] + 1])):
+                store(d_weight, indices[entry], k, load(d_weight, indices[entry], k) + data[entry] * grad)
 
 
 @kernel
@@ -41,27 +46,20 @@ def pool(
 ) -> None:
     """Eq. 5 for the targets; Eq. 4 and a weighted readout (Eq. 6 or 12) for each sample."""
     samples, size = slots.shape
-    width = len(bias)
-    for row in range(len(targets)):
-        for k in range(width):
-            value = table[row, k] + bias[k]
-            targets[row, k] = value if value > 0 else slope * value
-    hidden = np.empty(width, np.float32)
-    for sample in range(samples):
-        for slot in range(size):
-            share = shares[sample, slot]
-            if share == 0:
-                continue
-            for k in range(width):
-                hidden[k] = bias[k]
-            for other in range(size):
-                link, source = blocks[sample, slot, other], slots[sample, other]
-                if link != 0 and source >= 0:
-                    for k in range(width):
-                        hidden[k] += link * table[source, k]
-            leak = share * slope
-            for k in range(width):
-                contexts[sample, k] += hidden[k] * (share if hidden[k] > 0 else leak)
+    for k in range(0, table.shape[1], LANES):
+        offset = load(bias, 0, k)
+        for row in range(len(targets)):
+            hidden = load(table, row, k) + offset
+            store(targets, row, k, hidden * if_positive(hidden, 1, slope))
+        for sample in range(samples):
+            context = zeros_for(table)
+            for slot in range(size):
+                hidden, share = offset, shares[sample, slot]
+                for other in range(size):
+                    if slots[sample, other] >= 0:
+                        hidden += blocks[sample, slot, other] * load(table, slots[sample, other], k)
+                context += hidden * if_positive(hidden, share, share * slope)
+            store(contexts, sample, k, context)
 
 
 @kernel
@@ -80,43 +78,32 @@ def pool_backward(
     d_slope: ndarray,
 ) -> None:
     samples, size = slots.shape
-    width = len(bias)
-    zero = np.float32(0)
-    for row in range(len(d_targets)):
-        below = zero
-        for k in range(width):
-            value, grad = table[row, k] + bias[k], d_targets[row, k]
-            below += zero if value > 0 else grad * value
-            d_table[row, k] = grad if value > 0 else slope * grad
-        for k in range(width):
-            d_bias[k] += d_table[row, k]
-        d_slope[0] += below
-    hidden = np.empty(width, np.float32)
-    for sample in range(samples):
-        for slot in range(size):
-            for k in range(width):
-                hidden[k] = bias[k]
-            for other in range(size):
-                link, source = blocks[sample, slot, other], slots[sample, other]
-                if link != 0 and source >= 0:
-                    for k in range(width):
-                        hidden[k] += link * table[source, k]
-            share, above, below = shares[sample, slot], zero, zero
-            leak = share * slope
-            for k in range(width):
-                value, grad = hidden[k], d_contexts[sample, k]
-                above += grad * value if value > 0 else zero
-                below += zero if value > 0 else grad * value
-                hidden[k] = grad * (share if value > 0 else leak)  # now its gradient
-            d_shares[sample, slot] = above + slope * below
-            d_slope[0] += share * below
-            for k in range(width):
-                d_bias[k] += hidden[k]
-            for other in range(size):
-                link, source = blocks[sample, slot, other], slots[sample, other]
-                if link != 0 and source >= 0:
-                    for k in range(width):
-                        d_table[source, k] += link * hidden[k]
+    for k in range(0, table.shape[1], LANES):
+        offset, d_offset, d_leak = load(bias, 0, k), zeros_for(table), zeros_for(table)
+        for row in range(len(d_targets)):
+            hidden, grad = load(table, row, k) + offset, load(d_targets, row, k)
+            d_hidden = grad * if_positive(hidden, 1, slope)
+            d_offset += d_hidden
+            d_leak += if_positive(hidden, 0, grad * hidden)
+            store(d_table, row, k, d_hidden)
+        for sample in range(samples):
+            grad = load(d_contexts, sample, k)
+            for slot in range(size):
+                hidden, share = offset, shares[sample, slot]
+                for other in range(size):
+                    if slots[sample, other] >= 0:
+                        hidden += blocks[sample, slot, other] * load(table, slots[sample, other], k)
+                through = grad * if_positive(hidden, 1, slope)
+                d_shares[sample, slot] += total(through * hidden)
+                d_hidden = share * through
+                d_offset += d_hidden
+                d_leak += share * if_positive(hidden, 0, grad * hidden)
+                for other in range(size):
+                    at = slots[sample, other]
+                    if at >= 0:
+                        store(d_table, at, k, load(d_table, at, k) + blocks[sample, slot, other] * d_hidden)
+        store(d_bias, 0, k, d_offset)
+        d_slope[0] += total(d_leak)
 
 
 @kernel
@@ -127,10 +114,10 @@ def match(queries: ndarray, contexts: ndarray, out: ndarray) -> None:
         for shift in range(shifts):
             other = (row - shift) % count
             for turn in range(rounds):
-                total = np.float32(0)
+                product = np.float32(0)
                 for k in range(queries.shape[1]):
-                    total += queries[row, k] * contexts[other, turn, k]
-                out[row, turn, shift] = total
+                    product += queries[row, k] * contexts[other, turn, k]
+                out[row, turn, shift] = product
 
 
 @kernel

@@ -4,6 +4,7 @@ import numpy as np
 
 from oddnode.graph import Edges
 from oddnode.kernels import kernel
+from oddnode.kernels.lanes import WINDOW, find
 
 EMPTY = -1  # a slot that could not be filled
 _STEPS_PER_SLOT = 8
@@ -67,7 +68,10 @@ def sample_walks(
 def adjacency_blocks(
     edges: Edges, weights: np.ndarray, diagonal: np.ndarray, nodes: np.ndarray, out: np.ndarray
 ) -> None:
-    """Fill the zeroed `out[sample]` with the rows and columns `nodes[sample]` of a weighted adjacency."""
+    """Fill the zeroed `out[sample]` with the rows and columns `nodes[sample]` of a weighted adjacency.
+
+    `edges.indices` must end in WINDOW spare values.
+    """
     indptr, indices = edges
     samples, size = nodes.shape
     for sample in range(samples):
@@ -76,16 +80,16 @@ def adjacency_blocks(
             if node == EMPTY:
                 break
             out[sample, row, row] = diagonal[node]
-            first, degree = np.uint64(indptr[node]), np.uint64(indptr[node + 1] - indptr[node])
-            for column in range(size if degree else 0):
-                if column != row:
-                    other, at, span = nodes[sample, column], first, degree
-                    while span > np.uint64(1):
-                        half = span >> np.uint64(1)
-                        at += half * np.uint64(indices[at + half] <= other)
-                        span -= half
-                    if indices[at] == other:
-                        out[sample, row, column] = weights[at]
+            first, last = indptr[node], indptr[node + 1]
+            for column in range(size):
+                other, at, span = nodes[sample, column], first, last - first
+                while span > WINDOW:
+                    half = span >> 1
+                    at += half if indices[at + half] <= other else 0
+                    span -= half
+                offset = find(indices, at, other)
+                if offset < span and column != row:
+                    out[sample, row, column] = weights[at + offset]
 
 
 @kernel

@@ -12,7 +12,7 @@ from oddnode.nn.weights import constant, glorot, uniform
 
 
 class Subgraphs(NamedTuple):
-    """One view's samples around some targets. Tensors start [targets, rounds, size], and slot 0 is the target."""
+    """One view's samples. Tensors start [targets, rounds, size], and slot 0 is the target."""
 
     features: Rows
     rows: np.ndarray  # the nodes whose features are needed, targets first

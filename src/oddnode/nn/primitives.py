@@ -11,13 +11,14 @@ from torch import Tensor
 from torch.nn import functional
 
 from oddnode.kernels import pooling
+from oddnode.kernels.lanes import LANES
 from oddnode.kernels.products import Rows, SparseRows
 
 
 def project(matrix: Rows, rows: np.ndarray, weight: Tensor) -> Tensor:
     """`matrix[rows] @ weight`."""
     if weight.is_cpu and isinstance(matrix.values, SparseRows):
-        return _Project.apply(matrix.values, rows, weight)
+        return _cut(_Project.apply(matrix.values, rows, _pad(weight)), weight)
     return torch.from_numpy(matrix.dense(rows)).to(weight.device) @ weight
 
 
@@ -29,7 +30,10 @@ def pool(
     `table` holds projected rows, the targets' first. `slots` [targets, rounds, size] points into it, or
     is -1 for a row of zeros. `shares` weighs the slots in the readout.
     """
-    return (_Pool.apply if table.is_cpu else plain_pool)(table, slots, blocks, shares, bias, slope)
+    if not table.is_cpu:
+        return plain_pool(table, slots, blocks, shares, bias, slope)
+    targets, contexts = _Pool.apply(_pad(table), slots, blocks, shares, _pad(bias), slope)
+    return _cut(targets, bias), _cut(contexts, bias)
 
 
 def match(queries: Tensor, contexts: Tensor, negatives: int) -> Tensor:
@@ -57,12 +61,24 @@ def plain_match(queries: Tensor, contexts: Tensor, negatives: int) -> Tensor:
     return torch.stack(products, -1)
 
 
+def _pad(tensor: Tensor) -> Tensor:
+    """Kernels take whole multiples of LANES columns."""
+    spare = -tensor.shape[-1] % LANES
+    return functional.pad(tensor, (0, spare)) if spare else tensor
+
+
+def _cut(padded: Tensor, like: Tensor) -> Tensor:
+    return padded[..., : like.shape[-1]] if like.shape[-1] % LANES else padded
+
+
 def _array(tensor: Tensor) -> np.ndarray:
     return np.ascontiguousarray(tensor.numpy(force=True))
 
 
 def _zeros(*shape: int) -> np.ndarray:
-    return np.zeros(shape, np.float32)
+    return torch.zeros(
+        shape, dtype=torch.float32, device="cpu"
+    ).numpy()  # aligned to cache lines, unlike NumPy's
 
 
 class _Project(torch.autograd.Function):
@@ -86,7 +102,7 @@ class _Pool(torch.autograd.Function):
         table, slots, blocks, shares, bias, slope = map(_array, inputs)
         count, rounds, size = ctx.shape = slots.shape
         samples = slots.reshape(-1, size), blocks.reshape(-1, size, size), shares.reshape(-1, size)
-        ctx.inputs = table, *samples, bias, slope[0]
+        ctx.inputs = table, *samples, bias[None], slope[0]
         targets, contexts = _zeros(count, len(bias)), _zeros(count * rounds, len(bias))
         pooling.pool(*ctx.inputs, targets, contexts)
         return torch.from_numpy(targets), torch.from_numpy(contexts.reshape(count, rounds, len(bias)))
@@ -94,12 +110,12 @@ class _Pool(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, d_targets: Tensor, d_contexts: Tensor) -> Any:
         table, _, _, shares, bias, _ = ctx.inputs
-        grads = _zeros(*table.shape), _zeros(*shares.shape), _zeros(len(bias)), _zeros(1)
+        grads = _zeros(*table.shape), _zeros(*shares.shape), _zeros(*bias.shape), _zeros(1)
         pooling.pool_backward(
-            *ctx.inputs, _array(d_targets), _array(d_contexts).reshape(-1, len(bias)), *grads
+            *ctx.inputs, _array(d_targets), _array(d_contexts).reshape(-1, bias.size), *grads
         )
         d_table, d_shares, d_bias, d_slope = map(torch.from_numpy, grads)
-        return d_table, None, None, d_shares.view(ctx.shape), d_bias, d_slope
+        return d_table, None, None, d_shares.view(ctx.shape), d_bias.view(-1), d_slope
 
 
 class _Match(torch.autograd.Function):
