@@ -163,7 +163,7 @@ def test_a_flagged_node_without_a_telling_column_gets_its_evidence_and_worst_edg
     parts = {"ring": np.zeros(4), "mismatch": np.array([2.0, 0, 0, 0])}
     model = flagging(graph, [0], parts=parts, edge_scores=np.array([0.0, 5, 1, 0, 3, 1]))
     found = explain(model, graph, "a")
-    assert found.reason == "unlike its neighbours; its most suspicious edge goes to c"
+    assert found.reason == "its edge to c is suspicious"
     assert [(part.name, part.percentile) for part in found.evidence] == [("mismatch", 75), ("ring", 0)]
     assert [(link.neighbour, link.score) for link in found.edges] == [("c", 4), ("d", 1), ("b", 0)]
 

@@ -166,10 +166,9 @@ class TableComparison:
         return typical, agreeing, gap * np.sqrt(heard / (heard + 1)) / self.usual_gap[at]
 
     def _sentence(self, cells: list[_Cell]) -> str:
-        texts = [
-            self._difference(cell).text for cell in cells[:3] if cell.strength >= 0.6 * cells[0].strength
-        ]
-        return f"{'unusual value' if cells[0].rare else 'unlike its neighbours'}: {', '.join(texts)}"
+        lead, most = ("unusual value", 2) if cells[0].rare else ("unlike its neighbours", 3)
+        named = [cell for cell in cells[:most] if cell.strength >= 0.6 * cells[0].strength]
+        return f"{lead}: {', '.join(self._difference(cell).text for cell in named)}"
 
     def _difference(self, cell: _Cell) -> Difference:
         node, at, typical, agreeing, strength, rare = cell

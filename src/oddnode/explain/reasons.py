@@ -15,6 +15,7 @@ _VERDICTS = {1: "known to be anomalous", 0: "known to be normal"}
 _WATCHED_SHARE, _MOST_WATCHED = 0.05, 10_000  # top ranks that get a close look even if not flagged
 _NEIGHBOURS = 100
 _REFERENCE_NODES = 300
+_TIGHT = 0.15  # the least share of linked pairs among the neighbours of a ring-like node
 _ABOUT_EDGES = ("mismatch", "cut", "dense_view", "sparse_view")
 _MEANINGS = {
     "mismatch": "unlike its neighbours",
@@ -50,8 +51,8 @@ def _written(case: Case, rows: np.ndarray, known: np.ndarray, watched: np.ndarra
     loose = (flagged | watched) & (ring == "")
     ring[loose] = _knot_clauses(case, nodes[loose], (flagged & (drivers == "ring"))[loose])
     columns = np.array(case.comparison.describe(nodes, strict=~flagged | (ring != "")), object)
-    unexplained = flagged & (ring == "") & (columns == "") & (known < 0)
-    columns[unexplained] = _vague_clauses(case, nodes[unexplained], drivers[unexplained])
+    vague = (flagged | watched) & (ring == "") & (columns == "") & (known < 0)
+    columns[vague] = _vague_clauses(case, nodes[vague], drivers[vague])
 
     texts = []
     for at, verdict in enumerate(known.tolist()):
@@ -86,11 +87,12 @@ def _knot_clauses(case: Case, nodes: np.ndarray, driven: np.ndarray) -> list[str
     """The edges among each node's neighbours, if they are many or have `driven` its score."""
     degrees, reference = case.graph.degrees, some_nodes(case.graph.n_nodes, _REFERENCE_NODES)
     usual = np.quantile(_triangles(case, reference) / np.maximum(degrees[reference], 1), 0.9)
-    triangles = _triangles(case, nodes)
-    telling = (triangles > 0) & (driven | (triangles >= max(2 * usual, 1) * degrees[nodes]))
+    triangles, degrees = _triangles(case, nodes), degrees[nodes]
+    many = triangles >= degrees * np.maximum(max(2 * usual, 1), _TIGHT * (degrees - 1) / 2)
+    telling = (triangles > 0) & (driven | many)
     clauses = [""] * len(nodes)
     for at in np.flatnonzero(telling):
-        degree, links = degrees[nodes[at]], count(round(triangles[at]), "edge")
+        degree, links = degrees[at], count(round(triangles[at]), "edge")
         about = "about " if degree > HUB_CAP else ""
         clauses[at] = f"ring-like: its {degree:,} neighbours have {about}{links} among them"
     return clauses
@@ -104,16 +106,31 @@ def _triangles(case: Case, nodes: np.ndarray) -> np.ndarray:
 
 
 def _vague_clauses(case: Case, nodes: np.ndarray, drivers: np.ndarray) -> list[str]:
-    """For flagged nodes with no telling column: the kind of evidence, and where to start looking."""
+    """For nodes with no telling column: their suspicious edges or, if flagged, the kind of evidence."""
     rows = neighbour_rows(case.graph.edges, nodes, _NEIGHBOURS)
     row = row_of_entries(rows)
-    worst_first = rows.indices[np.lexsort((-case.edge_scores(nodes[row], rows.indices), row))]
+    scores = case.edge_scores(nodes[row], rows.indices)
+    worst_first = rows.indices[np.lexsort((-scores, row))]
+    counts = np.bincount(row, case.suspicious(scores), len(nodes)).astype(int)
     clauses = []
-    for driver, start, stop in zip(drivers, rows.indptr[:-1], rows.indptr[1:], strict=True):
-        if start < stop and driver in _ABOUT_EDGES:
-            partner = clip(str(case.graph.ids[worst_first[start]]))
-            clauses.append(f"{meaning(driver)}; its most suspicious edge goes to {partner}")
-        else:
-            evidence = meaning(driver) if driver and driver not in _ABOUT_EDGES else "scores high"
+    for node, driver, start, odd in zip(nodes, drivers, rows.indptr[:-1], counts.tolist(), strict=True):
+        degree, flagged = int(case.graph.degrees[node]), case.flagged[node]
+        many = odd >= max(3, min(degree, _NEIGHBOURS) / 3)
+        if many or (odd and flagged and driver in _ABOUT_EDGES):
+            clauses.append(_edge_clause(odd, degree, clip(str(case.graph.ids[worst_first[start]]))))
+        elif flagged:
+            evidence = meaning(driver) if driver and (degree or driver not in _ABOUT_EDGES) else "scores high"
             clauses.append(f"{evidence}, though no single column stands out")
+        else:
+            clauses.append("")
     return clauses
+
+
+def _edge_clause(odd: int, degree: int, partner: str) -> str:
+    if degree > _NEIGHBOURS:
+        return (
+            f"about {odd / _NEIGHBOURS:.0%} of its {degree:,} edges are suspicious, such as that to {partner}"
+        )
+    if odd == 1:
+        return f"its edge to {partner} is suspicious"
+    return f"{odd} of its {degree} edges are suspicious, most of all that to {partner}"

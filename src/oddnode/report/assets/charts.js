@@ -32,7 +32,7 @@
   });
 
   function curve(id, points, chance, xTitle, yTitle, stepped) {
-    const unit = { type: "linear", min: 0, max: 1, ticks: { stepSize: 0.25 } };
+    const unit = { type: "linear", min: 0, max: 1, ticks: { stepSize: 0.2 } };
     const line = { pointRadius: 0, pointHitRadius: 6, clip: false };
     new Chart(id, {
       type: "line",
