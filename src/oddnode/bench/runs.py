@@ -41,6 +41,8 @@ def benchmark(
     """
     settings = dict(settings or {})
     swept = {name: values for name, values in settings.items() if isinstance(values, list)}
+    for name in (name for name, values in swept.items() if not values):
+        raise OddnodeError(f"The sweep of {name} has no values. Give at least one.")
     variants = [variant for method in _method_names(methods) for variant in _sweep(method, swept)]
     outputs = [Path(folder, "results.csv"), Path(folder, "results.md")]
     bench = Bench(_subjects(graphs, seeds, data, reading, outputs), preset, settings)

@@ -77,8 +77,8 @@ class Bench:
         valid = {"n_jobs": None, "device": None}
         for variant in variants:
             if variant.method not in YARDSTICKS:
-                for subject in self.subjects:
-                    valid |= self.model(variant, subject, max(subject.seeds)).check().get_params()
+                for subject, seed in ((s, seed) for s in self.subjects for seed in s.seeds):
+                    valid |= self.model(variant, subject, seed).check().get_params()
         for name in sorted(self.settings.keys() - valid.keys()):
             raise unknown("parameter", name, valid)
 

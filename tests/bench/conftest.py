@@ -1,0 +1,38 @@
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
+
+import pooch
+import pytest
+
+from oddnode.bench import datasets
+
+
+@pytest.fixture(scope="session")
+def loopback(tmp_path_factory):
+    """A file server that stands in for the data sets' host, and lists what it was asked for."""
+    served = SimpleNamespace(root=tmp_path_factory.mktemp("served"), asked=[])
+
+    class Handler(SimpleHTTPRequestHandler):
+        def log_request(self, *_):
+            served.asked.append(self.path)
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=served.root)) as server:
+        served.url = f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield served
+        server.shutdown()
+
+
+@pytest.fixture(autouse=True)
+def host(loopback, monkeypatch, tmp_path):
+    """No test reaches the real host or the user's cache."""
+    monkeypatch.setattr(datasets, "HOST", loopback.url)
+    monkeypatch.setattr(pooch, "os_cache", lambda name: tmp_path / "cache")
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    loopback.asked.clear()
+    return loopback
