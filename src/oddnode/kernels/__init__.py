@@ -3,15 +3,34 @@
 Numba's cache misses edits to other files, so a kernel and its callees share a file.
 """
 
+import logging
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Sums may be reordered, which lets them use vector instructions. NaN and infinity keep their meaning.
 _OPTIONS = {"nogil": True, "fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy"}
+
+
+class _FirstCompilation(event.Listener):
+    """Says why the first run is slow."""
+
+    said = False
+
+    def on_start(self, compilation: event.Event) -> None:
+        if not self.said and compilation.data["dispatcher"].py_func.__module__.startswith("oddnode."):
+            self.said = True
+            logging.getLogger("oddnode").info("Compiling for this machine. It takes a few seconds, once.")
+
+    def on_end(self, compilation: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _FirstCompilation())
 
 
 def kernel(function: F) -> F:

@@ -30,7 +30,7 @@ class _Model(models.PrimitiveModel):
 
 
 def _address(context: Any, builder: Any, kinds: Any, values: Any, count: int = LANES) -> Any:
-    """Where `array[indices]` is, as a pointer to `count` numbers. `values` are the array, then the indices."""
+    """Where `array[indices]` is, as a pointer to `count` numbers. `values` are the array and indices."""
     array = context.make_array(kinds[0])(context, builder, values[0])
     indices = [context.cast(builder, values[at], kinds[at], types.intp) for at in range(1, kinds[0].ndim + 1)]
     pointer = cgutils.get_item_pointer(context, builder, kinds[0], array, indices)

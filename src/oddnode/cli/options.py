@@ -1,0 +1,182 @@
+"""Options that several commands share, in groups."""
+
+import inspect
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, is_dataclass
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from oddnode.cli.console import progress_bars
+from oddnode.detectors import METHODS, PRESETS, detector_class, method_name
+from oddnode.errors import OddnodeError
+
+if TYPE_CHECKING:
+    from oddnode.detectors.base import Detector
+    from oddnode.graph import Graph
+
+
+def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer the fields of each dataclass parameter as the command's own, and hand them back grouped."""
+    parameters = inspect.signature(command).parameters
+    groups: dict[str, Any] = {
+        name: p.annotation for name, p in parameters.items() if is_dataclass(p.annotation)
+    }
+    members = {name: inspect.signature(group).parameters for name, group in groups.items()}
+    flat = [member for name, own in parameters.items() for member in members.get(name, {name: own}).values()]
+
+    @wraps(command)
+    def grouped(**values: Any) -> None:
+        built = {
+            name: group(**{key: values.pop(key) for key in members[name]}) for name, group in groups.items()
+        }
+        command(**values, **built)
+
+    vars(grouped)["__signature__"] = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in flat])
+    grouped.__annotations__ = {p.name: p.annotation for p in flat}
+    return grouped
+
+
+def _option(panel: str, text: str, metavar: str | None, *names: str, **rest: Any) -> Any:
+    return Option(*names, help=text, metavar=metavar, rich_help_panel=panel, **rest)
+
+
+@dataclass
+class Source:
+    """Where the graph is, and how to read it."""
+
+    graph: Annotated[
+        Path,
+        Argument(
+            metavar="GRAPH",
+            help="An edge table (CSV, TSV, Parquet, xlsx), a graph file (.mat, .npz, GraphML, GEXF, GML) "
+            "or a graph folder.",
+        ),
+    ]
+    nodes: Annotated[Path | None, _option("Input", "A table with a row for each node.", "TABLE")] = None
+    label: Annotated[str | None, _option("Input", "Known anomalies, only to measure by.", "COLUMN")] = None
+    ignore: Annotated[list[str] | None, _option("Input", "A column to leave out. Repeatable.", "COLUMN")] = (
+        None
+    )
+    directed: Annotated[
+        bool, _option("Input", "Take direction and repeats as evidence.", None, "--directed")
+    ] = False
+    id_column: Annotated[str | None, _option("Input", "The node table's ids.", "COLUMN")] = None
+    source_column: Annotated[str | None, _option("Input", "Where each edge starts.", "COLUMN")] = None
+    target_column: Annotated[str | None, _option("Input", "Where each edge ends.", "COLUMN")] = None
+
+    @property
+    def files(self) -> list[Path | None]:
+        return [self.graph, self.nodes]
+
+    def read(self) -> "Graph":
+        from oddnode.io import read_graph
+        from oddnode.progress import track
+
+        options = vars(self) | {"ignore": self.ignore or ()}
+        (graph,) = (read_graph(path, **options) for path in track([options.pop("graph")], "Reading", 1))
+        return graph
+
+
+@dataclass
+class Work:
+    """Where the work runs, and whether to show it."""
+
+    jobs: Annotated[int | None, _option("Work", "Threads. By default, one for each core.", "N", min=1)] = None
+    device: Annotated[str, _option("Work", "Where networks run.", "cpu|cuda")] = "cpu"
+    ray: Annotated[str | None, _option("Work", "Spread passes over a Ray cluster.", "local|ADDRESS")] = None
+    quiet: Annotated[bool, _option("Work", "Show no progress.", None, "--quiet", "-q")] = False
+
+    def configure(self, model: "Detector") -> "Detector":
+        return model.set_params(n_jobs=self.jobs, device=self.device).check()
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        with ExitStack() as stack:
+            stack.enter_context(progress_bars(self.quiet))
+            if self.ray:
+                from oddnode.engine.cluster import ray_cluster
+
+                stack.enter_context(ray_cluster(self.ray))
+            yield
+
+
+@dataclass
+class Method:
+    """Which detector to fit."""
+
+    method: Annotated[str, _option("Method", f"One of: {', '.join(METHODS)}.", "NAME")] = "auto"
+    preset: Annotated[str | None, _option("Method", f"Published settings: {', '.join(PRESETS)}.", "NAME")] = (
+        None
+    )
+    settings: Annotated[
+        list[str] | None, _option("Method", "A parameter. Repeatable.", "KEY=VALUE", "--set")
+    ] = None
+    seed: Annotated[int, _option("Method", "The same seed gives the same scores.", "N", min=0)] = 0
+    known: Annotated[Path | None, _option("Method", "Your verdicts so far (node, label).", "TABLE")] = None
+
+    def build(self, work: Work) -> "Detector":
+        cls = detector_class(self.method)
+        if self.known and not cls.takes_verdicts:
+            raise OddnodeError(f"The method {self.method} cannot use --known. Use the method auto.")
+        model = work.configure(cls.preset(self.preset) if self.preset else cls())
+        return model.set_params(**{"random_state": self.seed} | parse_settings(self.settings)).check()
+
+    def fit(self, source: Source, work: Work) -> tuple["Detector", "Graph"]:
+        """Read and fit. A wrong option is refused before reading, and a wrong file before PyTorch loads."""
+        from oddnode.io import read_verdicts
+
+        method_name(self.method)
+        if self.preset or self.settings or self.known or work.device != "cpu":
+            self.build(work)
+        graph = source.read()
+        verdicts = read_verdicts(self.known, graph) if self.known else None
+        return self.build(work).fit(graph, verdicts), graph
+
+
+def parse_settings(settings: list[str] | None) -> dict[str, Any]:
+    """KEY=VALUE pairs as parameters. A value is a number, true, false or none, and otherwise text."""
+    parsed: dict[str, Any] = {}
+    for setting in settings or ():
+        key, equals, text = (piece.strip() for piece in setting.partition("="))
+        if not equals:
+            raise OddnodeError(f"The setting {setting!r} has no value. Write it as KEY=VALUE.")
+        value: Any = {"true": True, "false": False, "none": None}.get(text.lower(), text)
+        for number in (float, int):
+            with suppress(ValueError):
+                value = number(text)
+        parsed[key.replace("-", "_")] = value
+    return parsed
+
+
+@dataclass
+class Outputs:
+    """What to write, and how many nodes to flag and show."""
+
+    output: Annotated[
+        Path | None,
+        _option("Output", "All scores: .csv, .tsv, .parquet or .jsonl.", "FILE", "--output", "-o"),
+    ] = None
+    report: Annotated[Path | None, _option("Output", "An HTML report that works offline.", "FILE")] = None
+    share: Annotated[
+        float | None, _option("Output", "Flag this share of the nodes.", "0..1", "--flag-share", min=0, max=1)
+    ] = None
+    top_k: Annotated[int | None, _option("Output", "Flag this many nodes.", "K", "--flag-top", min=0)] = None
+    show: Annotated[int, _option("Output", "How many nodes to print.", "N", min=0)] = 10
+
+    def check(self, inputs: list[Path | None], model: Path | None = None) -> None:
+        """Refuse, before any work, what could not be written or would replace another file of the run."""
+        from oddnode.io import TABLE_SUFFIXES, check_output
+
+        if self.share is not None and self.top_k is not None:
+            raise OddnodeError("Both --flag-share and --flag-top are given. Keep one.")
+        wanted = ((self.output, TABLE_SUFFIXES), (self.report, (".html", ".htm")), (model, None))
+        places = [path.resolve() for path, _ in wanted if path]
+        if len(set(places)) < len(places):
+            raise OddnodeError(f"Two outputs would both be written to {model}. Give each its own name.")
+        for path, suffixes in wanted:
+            if path:
+                check_output(path, inputs, suffixes)

@@ -1,0 +1,112 @@
+"""Passes over the graph on a Ray cluster. Ray schedules the ranges and retries those whose worker died."""
+
+import io
+import logging
+import os
+import pickle
+import site
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+
+from oddnode.engine.workers import Task, cluster, threads
+from oddnode.errors import OddnodeError
+
+_RETRIES = 5
+
+
+@contextmanager
+def ray_cluster(address: str = "local") -> Iterator[None]:
+    """Inside the block, every pass over a graph runs on Ray: an embedded instance, or the one at `address`.
+
+    Workers need the same oddnode, and a graph folder under the same path. Other graphs are sent to them.
+    """
+    try:
+        import ray
+    except ImportError as error:
+        raise OddnodeError(
+            'Ray is not installed. In the project\'s folder, run: pip install ".[ray]"'
+        ) from error
+    ours = not ray.is_initialized()
+    if ours:
+        _connect(address)
+    token = cluster.set(_run)
+    try:
+        yield
+    finally:
+        cluster.reset(token)
+        if ours:
+            ray.shutdown()
+
+
+@contextmanager
+def private_ray() -> Iterator[None]:
+    """Ray nodes that start inside the block listen on loopback and contact nobody.
+
+    Even with usage reporting off, Ray asks cloud metadata servers where it runs, unless its home folder
+    holds a launch file. So it gets a home of its own with an empty one.
+    """
+    with tempfile.TemporaryDirectory(prefix="oddnode-ray-") as home:
+        Path(home, "ray_bootstrap_config.yaml").write_text("{}")
+        settings = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+        with patch.dict(os.environ, settings, HOME=home, USERPROFILE=home, PYTHONUSERBASE=site.getuserbase()):
+            yield
+
+
+def _connect(address: str) -> None:
+    import ray
+
+    try:
+        ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+    except (ConnectionError, ValueError) as error:
+        raise OddnodeError(
+            f"No Ray cluster answers at {address}. Check the address, or use local."
+        ) from error
+
+
+def _run(task: Task[Any], ranges: Sequence[tuple[int, int]]) -> Iterator[Any]:
+    import ray
+
+    buffers: list[pickle.PickleBuffer] = []
+    _Packer(stream := io.BytesIO(), protocol=5, buffer_callback=buffers.append).dump(task)
+    packed = ray.put((stream.getvalue(), [np.frombuffer(buffer.raw(), np.uint8) for buffer in buffers]))
+    work = ray.remote(max_retries=_RETRIES, scheduling_strategy="SPREAD")(_work)
+    pending = [work.remote(packed, *span) for span in ranges][::-1]
+    try:
+        while pending:
+            yield ray.get(pending.pop())
+    except ray.exceptions.RayError as error:
+        cause = str(getattr(error, "cause", error)).strip().splitlines()[0]
+        raise OddnodeError(
+            f"A Ray worker failed: {cause} Check that the cluster's nodes match this one."
+        ) from error
+    finally:
+        for result in pending:
+            ray.cancel(result)
+
+
+def _work(packed: tuple[bytes, list[np.ndarray]], start: int, stop: int) -> Any:
+    with threads(1):
+        return pickle.loads(packed[0], buffers=packed[1])(start, stop)
+
+
+class _Packer(pickle.Pickler):
+    """Sends an array that lies in a mapped file as its place in that file."""
+
+    def reducer_override(self, value: Any) -> Any:
+        whole = value
+        while isinstance(whole, np.ndarray) and isinstance(whole.base, np.ndarray):
+            whole = whole.base
+        if not (isinstance(whole, np.memmap) and whole.filename and value.size and value.flags.c_contiguous):
+            return NotImplemented
+        offset = whole.offset + value.ctypes.data - whole.ctypes.data
+        return _map, (whole.filename, value.dtype, offset, value.shape)
+
+
+def _map(path: str, dtype: np.dtype, offset: int, shape: tuple[int, ...]) -> np.ndarray:
+    return np.asarray(np.memmap(path, dtype, "r", offset, shape))
