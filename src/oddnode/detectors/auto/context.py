@@ -1,0 +1,80 @@
+"""How well a node's attributes agree with each neighbour's, and with all that lies within two hops."""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from oddnode.detectors.auto.embedding import embed, row_lengths, stacked, weigh
+from oddnode.graph import Edges, Matrix
+from oddnode.kernels.products import Rows
+from oddnode.storage import Tree
+
+_FAR_WEIGHT = 2  # of the second hop against the first
+_FAINT = 0.1  # a mean of unit vectors that is shorter than this points nowhere in particular
+_CLOSE = 0.01  # squared distances below this all mean "the same"
+
+
+class Agreement(NamedTuple):
+    """Two measures each: a broad one, by the embedding, and a fine one."""
+
+    of_nodes: np.ndarray
+    of_edges: np.ndarray
+    coherence: np.ndarray  # the length of each context's mean vector: how much it agrees with itself
+
+
+class Contexts:
+    """Every node's vector, and the sum of its neighbours' under D^-½ A D^-½."""
+
+    def __init__(self, edges: Edges, features: Matrix, embedding: Tree) -> None:
+        self.edges, self.degrees = edges, edges.degrees
+        self.weights = (np.maximum(self.degrees, 1) ** -0.5).astype(np.float32)
+        self.masses = self.weights * (edges.matrix() @ self.weights)
+        self.vectors = embed(embedding, features)
+        self.squares = row_lengths(self.vectors) ** 2
+        self.words = None
+        if not isinstance(features, np.ndarray):
+            words, mean = weigh(features, embedding["weights"]), embedding["mean"]
+            self.words, self.commonness = Rows(words), words @ mean - np.sum(mean**2) / 2
+        self.sums = stacked(partial(_sums, self), self.vectors.shape, "Reading contexts")
+
+    def links(self, nodes: np.ndarray) -> sparse.csr_array:
+        """These nodes' rows of D^-½ A D^-½."""
+        degrees = self.degrees[nodes]
+        indptr = np.append(0, degrees.cumsum())
+        entries = np.repeat(self.edges.indptr[nodes] - indptr[:-1], degrees) + np.arange(indptr[-1])
+        neighbours = self.edges.indices[entries]
+        values = np.repeat(self.weights[nodes], degrees) * self.weights[neighbours]
+        return sparse.csr_array((values, neighbours, indptr), shape=(len(nodes), len(self.degrees)))
+
+    def agreement(self, nodes: np.ndarray, stand_ins: np.ndarray) -> Agreement:
+        """How each of `nodes` would fit its place if it had the attributes of its stand-in."""
+        links = self.links(nodes)
+        of_edges = self._likeness(np.repeat(stand_ins, self.degrees[nodes]), links.indices)
+        returns = _weighted_sums(links, links.data)  # two-hop walks that lead back to the node don't count
+        far = links @ self.sums - returns[:, None] * self.vectors[nodes]
+        context = self.sums[nodes] + _FAR_WEIGHT * far
+        mass = self.masses[nodes] + _FAR_WEIGHT * (links @ self.masses - returns) + 1e-9
+        length = row_lengths(context)
+        broad = np.einsum("ij,ij->i", self.vectors[stand_ins], context) / np.hypot(length, _FAINT * mass)
+        unit = np.sqrt(returns) if self.words else self.masses[nodes]  # shared words add up; distances don't
+        fine = _weighted_sums(links, of_edges[:, 1]) / (unit + 1e-9)
+        return Agreement(np.column_stack([broad, fine]), of_edges, length / mass)
+
+    def _likeness(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        """The fine measure is the very words that two nodes share or, in a table, how close a match is."""
+        broad = Rows(self.vectors).dots(left, right)
+        if self.words:
+            fine = self.words.dots(left, right) - self.commonness[left] - self.commonness[right]
+        else:
+            fine = -np.log(_CLOSE + self.squares[left] + self.squares[right] - 2 * broad)
+        return np.column_stack([broad, fine])
+
+
+def _sums(contexts: Contexts, start: int, stop: int) -> np.ndarray:
+    return contexts.links(np.arange(start, stop)) @ contexts.vectors
+
+
+def _weighted_sums(links: sparse.csr_array, values: np.ndarray) -> np.ndarray:
+    return sparse.csr_array((links.data * values, links.indices, links.indptr), links.shape).sum(axis=1)

@@ -1,0 +1,98 @@
+"""Short vectors whose dot products say how alike two nodes are."""
+
+from functools import partial
+
+import numpy as np
+from scipy import sparse
+
+from oddnode.engine.workers import Task, map_ranges
+from oddnode.graph import Edges, Matrix
+from oddnode.storage import Tree
+
+RANK = 128
+BLOCK = 1 << 12  # nodes in one task
+_VOCABULARY = 1 << 15  # the commonest words that the embedding reads
+_POWER_STEPS = 3
+_LEAST_RELEVANCE = 0.05
+
+
+def fit_embedding(edges: Edges, features: Matrix, rows: Matrix, rng: np.random.Generator) -> Tree:
+    """From some `rows` of the features: weights for the columns, and their main directions if they are many."""
+    if isinstance(rows, np.ndarray):
+        weights, kept = _relevance(edges, features, rng, rows.shape[0]), np.arange(rows.shape[1])
+    else:
+        counts = np.bincount(rows.indices, minlength=rows.shape[1])
+        weights = np.log((2 + rows.shape[0]) / (1 + counts))  # inverse document frequency
+        kept = np.sort(np.argsort(-counts, kind="stable")[:_VOCABULARY])
+    rows = weigh(rows, weights)
+    basis = _main_directions(rows[:, kept].astype(np.float32), rng) if rows.shape[1] > RANK else None
+    embedding = {"weights": weights, "kept": kept, "basis": basis, "mean": rows.mean(axis=0), "centre": 0}
+    return embedding | {"centre": _project(embedding, rows).mean(axis=0, dtype=np.float64).astype(np.float32)}
+
+
+def embed(embedding: Tree, features: Matrix) -> np.ndarray:
+    """Unit vectors less their mean, so that two random nodes have a product of zero on average."""
+    shape = features.shape[0], len(embedding["centre"])
+    return stacked(partial(_embed_range, embedding, features), shape, "Embedding attributes")
+
+
+def stacked(task: Task[np.ndarray], shape: tuple[int, ...], stage: str) -> np.ndarray:
+    """As `gather`, without holding a wide result twice."""
+    rows = np.empty(shape, np.float32)
+    for at, block in enumerate(map_ranges(task, len(rows), BLOCK, stage)):
+        rows[at * BLOCK : (at + 1) * BLOCK] = block
+    return rows
+
+
+def weigh(rows: Matrix, weights: np.ndarray) -> Matrix:
+    """Columns times their weights. Rows of words also get unit length, since length is not their topic."""
+    if isinstance(rows, np.ndarray):
+        return rows * weights
+    weighed = sparse.csr_array((weights[rows.indices], rows.indices, rows.indptr), rows.shape)
+    weighed.data *= rows.data
+    weighed.data /= np.repeat(row_lengths(weighed).clip(1e-300), np.diff(rows.indptr))
+    return weighed
+
+
+def row_lengths(rows: Matrix) -> np.ndarray:
+    if isinstance(rows, np.ndarray):
+        return np.sqrt(np.einsum("ij,ij->i", rows, rows))
+    squares = sparse.csr_array((rows.data**2, rows.indices, rows.indptr), rows.shape)
+    return np.sqrt(squares @ np.ones(rows.shape[1]))
+
+
+def _embed_range(embedding: Tree, features: Matrix, start: int, stop: int) -> np.ndarray:
+    return _project(embedding, weigh(features[start:stop], embedding["weights"]))
+
+
+def _project(embedding: Tree, rows: Matrix) -> np.ndarray:
+    is_table = isinstance(rows, np.ndarray)
+    if (basis := embedding["basis"]) is not None:
+        rows = (rows if len(basis) == rows.shape[1] else rows[:, embedding["kept"]]).astype(
+            np.float32
+        ) @ basis
+    vectors = rows if isinstance(rows, np.ndarray) else rows.toarray().astype(np.float32)
+    if is_table:  # one constant coordinate lets a direction tell size too, which narrow tables need
+        vectors = np.column_stack([vectors, np.ones(len(vectors), np.float32)])
+    return vectors / row_lengths(vectors).clip(1e-12)[:, None] - embedding["centre"]
+
+
+def _relevance(edges: Edges, features: np.ndarray, rng: np.random.Generator, count: int) -> np.ndarray:
+    """A column counts as far as it is correlated across edges, so that noise does not drown the rest."""
+    if not len(edges.indices):
+        return np.ones(features.shape[1], np.float32)
+    entries = np.sort(rng.choice(len(edges.indices), min(count * 4, len(edges.indices)), replace=False))
+    sources = np.searchsorted(edges.indptr, entries, side="right") - 1
+    near, far = (ends - ends.mean(axis=0) for ends in (features[sources], features[edges.indices[entries]]))
+    correlation = np.einsum("ij,ij->j", near, far) / (row_lengths(near.T) * row_lengths(far.T)).clip(1e-12)
+    relevance = np.abs(correlation) + _LEAST_RELEVANCE
+    return np.sqrt(relevance / relevance.max())
+
+
+def _main_directions(rows: Matrix, rng: np.random.Generator) -> np.ndarray:
+    """An orthonormal basis near that of the top singular vectors, by subspace iteration."""
+    basis = rng.standard_normal((rows.shape[1], RANK), np.float32)
+    mean = np.asarray(rows.mean(axis=0), np.float32)
+    for _ in range(_POWER_STEPS):
+        basis = np.linalg.qr(rows.T @ (rows @ basis - mean @ basis))[0]
+    return basis
