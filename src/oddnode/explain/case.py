@@ -15,6 +15,7 @@ from oddnode.explain.rings import rings
 from oddnode.explain.words import WordComparison
 from oddnode.graph import Graph
 
+_FROM_EDGES = {"mismatch", "cut"}  # parts that show that a method judges edges
 _REFERENCE_EDGES = 10_000
 _SUSPICIOUS = 0.9  # the quantile of edge scores
 
@@ -93,7 +94,10 @@ class Case:
     @cached_property
     def judged_edges(self) -> np.ndarray | None:
         """For each entry of the graph, the mean of the method's views from its two ends, if it has any."""
-        if (scores := self.result.edge_scores) is None:
+        scores = self.result.edge_scores
+        if scores is None and _FROM_EDGES & self.result.parts.keys() and self.model.scores_new_graphs():
+            scores = self.model.assess(self.graph).edge_scores  # a model file leaves them out
+        if scores is None:
             return None
         return (scores + self.graph.edges.matrix(scores).T.tocsr().data) / np.float32(2)
 

@@ -46,7 +46,7 @@ def native(column: Column, code: float) -> Value:
 def spell(value: Value, digits: int = 4) -> str:
     """A value for a sentence. A number keeps `digits` figures, and at least its whole part."""
     if value is None:
-        return "blank"
+        return "-"
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, str):

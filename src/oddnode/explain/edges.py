@@ -25,6 +25,7 @@ def edges_of(case: Case, top: int | None) -> dict[str, np.ndarray]:
         raise OddnodeError(f"top is {top}. Set it to a number of edges, or to None for all.")
     first, second, scored = case.graph.edges.sources(), case.graph.edges.indices, case.rows >= 0
     keep = first < second
+    keep &= top != 0
     if not scored.all():
         keep &= scored[first] | scored[second]
     first, second = first[keep], second[keep]

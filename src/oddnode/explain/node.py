@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from oddnode.detectors.base import Detector
 from oddnode.detectors.result import Result
@@ -61,7 +62,8 @@ def explain(model: Detector, graph: Graph, node: Any, result: Result | None = No
     return explanations(Case(model, graph, result), graph.positions([node]))[0]
 
 
-def explanations(case: Case, nodes: np.ndarray) -> list[Explanation]:
+def explanations(case: Case, positions: ArrayLike) -> list[Explanation]:
+    nodes = np.asarray(positions, np.int64)
     graph, result, rows = case.graph, case.result, case.rows[nodes]
     for node in nodes[rows < 0]:
         raise OddnodeError(f"The result does not cover node {str(graph.ids[node])!r}. Assess that node too.")

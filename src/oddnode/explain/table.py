@@ -31,6 +31,12 @@ def scores_frame(
     return to_frame(score_table(model, graph, result), library)
 
 
+def records(columns: dict[str, np.ndarray]) -> list[dict[str, Any]]:
+    """The rows of a table, as plain Python values."""
+    rows = zip(*(column.tolist() for column in columns.values()), strict=True)
+    return [dict(zip(columns, row, strict=True)) for row in rows]
+
+
 def table_of(case: Case, top: int | None = None) -> dict[str, np.ndarray]:
     result, rows = case.result, case.order[:top]
     nodes = result.nodes[rows]

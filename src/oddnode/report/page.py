@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
-import numpy as np
 from markupsafe import Markup
 
 from oddnode.atomic import PathLike, atomic_path
@@ -15,7 +14,7 @@ from oddnode.explain.difference import clip, count, fixed, spell, spell_apart
 from oddnode.explain.edges import edges_of
 from oddnode.explain.groups import groups_of
 from oddnode.explain.node import explanations, worst_edges
-from oddnode.explain.table import table_of
+from oddnode.explain.table import records, table_of
 from oddnode.graph import Graph
 from oddnode.report.charts import accuracy, histogram
 from oddnode.report.drawing import circle
@@ -47,17 +46,12 @@ def _contents(case: Case) -> dict[str, Any]:
         "result": result,
         "n_flagged": int(result.flagged.sum()),
         "n_groups": len(case.groups),
-        "rows": _records(table),
+        "rows": records(table),
         "details": list(zip(explanations(case, top), surroundings, strict=True)),
         "groups": list(zip(groups_of(case, _GROUPS), rings, strict=True)),
-        "edges": _records(edges),
+        "edges": records(edges),
         "charts": {"histogram": histogram(result), "accuracy": accuracy(result, graph.labels)},
     }
-
-
-def _records(columns: dict[str, np.ndarray]) -> list[dict[str, Any]]:
-    rows = zip(*(column.tolist() for column in columns.values()), strict=True)
-    return [dict(zip(columns, row, strict=True)) for row in rows]
 
 
 def _template() -> jinja2.Template:

@@ -1,0 +1,166 @@
+"""The command that says why: for chosen nodes, or for the top nodes, edges and groups."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from oddnode.cli.console import print_table, say
+from oddnode.cli.options import Method, Source, Work
+from oddnode.errors import OddnodeError
+
+if TYPE_CHECKING:
+    from oddnode.explain import Explanation, Group
+    from oddnode.explain.case import Case
+
+_TOP_NODES, _TOP_EDGES, _TOP_GROUPS = 3, 10, 10
+_SHOWN_EDGES, _SHOWN_MEMBERS = 8, 12
+
+
+def _option(name: str, metavar: str | None, text: str, **rest: Any) -> Any:
+    return Option(name, metavar=metavar, help=text, rich_help_panel="Output", **rest)
+
+
+@dataclass
+class Wanted:
+    """What to explain. Naming nodes turns the other defaults off."""
+
+    ids: Annotated[list[str] | None, _option("--node", "ID", "A node to explain. Repeatable.")] = None
+    top: Annotated[int | None, _option("--top", "N", f"The top nodes; {_TOP_NODES} by default.", min=0)] = (
+        None
+    )
+    edges: Annotated[
+        int | None, _option("--edges", "N", f"The top edges; {_TOP_EDGES} by default.", min=0)
+    ] = None
+    groups: Annotated[
+        int | None, _option("--groups", "N", f"The top groups; {_TOP_GROUPS} by default.", min=0)
+    ] = None
+    edge_file: Annotated[Path | None, _option("--save-edges", "FILE", "Every edge, ranked, as a table.")] = (
+        None
+    )
+    as_json: Annotated[bool, _option("--json", None, "Print JSON.")] = False
+
+    def number(self, asked: int | None, default: int) -> int:
+        return asked if asked is not None else 0 if self.ids else default
+
+
+def explain(
+    source: Source,
+    wanted: Wanted,
+    method: Method,
+    work: Work,
+    model: Annotated[
+        Path | None,
+        Option(
+            "--model", metavar="MODEL", help="A saved model, in place of fitting.", rich_help_panel="Method"
+        ),
+    ] = None,
+) -> None:
+    """Say why nodes score as they do: the evidence, the columns that differ, the edges and the groups."""
+    from oddnode.io import TABLE_SUFFIXES, check_output, write_table
+
+    if wanted.edge_file:
+        check_output(wanted.edge_file, [*source.files, method.known, model], TABLE_SUFFIXES)
+    with work.running():
+        case = _case(source, method, work, model)
+        from oddnode.explain.edges import edges_of
+        from oddnode.explain.groups import groups_of
+        from oddnode.explain.node import explanations
+        from oddnode.explain.table import records
+
+        named = case.graph.positions(dict.fromkeys(wanted.ids or ())).tolist()
+        top = case.result.nodes[case.order[: wanted.number(wanted.top, _TOP_NODES)]].tolist()
+        nodes = explanations(case, list(dict.fromkeys(named + top)))
+        edges = records(edges_of(case, wanted.number(wanted.edges, _TOP_EDGES)))
+        groups = groups_of(case, wanted.number(wanted.groups, _TOP_GROUPS))
+        if wanted.edge_file:
+            write_table(wanted.edge_file, edges_of(case, None))
+    if wanted.as_json:
+        print(json.dumps({"nodes": nodes, "edges": edges, "groups": groups}, default=asdict, indent=2))
+        return
+    for node in nodes:
+        _print_node(node, case.graph.n_nodes)
+    _print_edges_and_groups(edges, groups)
+    if wanted.edge_file:
+        say(f"Wrote {wanted.edge_file}")
+
+
+def _case(source: Source, method: Method, work: Work, model: Path | None) -> "Case":
+    if model and method != Method():
+        raise OddnodeError("A saved model has its own method and settings. Drop --model, or those options.")
+    if model:
+        graph = source.read()
+        from oddnode.detectors.base import load
+
+        detector = work.configure(load(model))
+    else:
+        detector, graph = method.fit(source, work)
+    from oddnode.explain.case import Case
+
+    return Case(detector, graph)
+
+
+def _print_node(node: "Explanation", n_nodes: int) -> None:
+    from oddnode.explain.difference import count, fixed, spell_apart
+
+    verdict = "flagged" if node.flagged else "not flagged"
+    say(f"{node.node}: rank {node.rank:,} of {n_nodes:,}, score {fixed(node.score)}, {verdict}", "bold")
+    say(node.reason)
+    _print_section(
+        ("evidence", "value", "higher than"),
+        [(part.name, fixed(part.value), _share(part.percentile, "nodes")) for part in node.evidence],
+    )
+    _print_section(
+        ("column", "this node", "neighbours", "all nodes"),
+        [(each.column, *spell_apart(each.value, each.neighbours, each.usual)) for each in node.columns],
+    )
+    _print_section(
+        (f"suspicious among {count(node.degree, 'edge')}", "score", "higher than", "neighbour flagged"),
+        [
+            (
+                link.neighbour,
+                fixed(link.score),
+                _share(link.percentile, "edges"),
+                "yes" * link.neighbour_flagged,
+            )
+            for link in node.edges[:_SHOWN_EDGES]
+            if link.suspicious
+        ],
+    )
+    say()
+
+
+def _print_edges_and_groups(edges: list[dict[str, Any]], groups: list["Group"]) -> None:
+    from oddnode.explain.difference import fixed
+
+    if edges:
+        say("Most suspicious edges", "bold")
+        rows = [(edge["rank"], edge["source"], edge["target"], fixed(edge["score"])) for edge in edges]
+        _print_section(("rank", "between", "and", "score"), rows)
+        say()
+    if groups:
+        say("Groups of flagged nodes", "bold")
+        _print_section(
+            ("group", "nodes", "edges", "mean score", "members"),
+            [
+                (each.number, len(each.nodes), each.edges, fixed(each.mean_score), _members(each))
+                for each in groups
+            ],
+        )
+        say()
+
+
+def _print_section(headings: tuple[str, ...], rows: list[Any]) -> None:
+    if rows:
+        say()
+        print_table(headings, rows)
+
+
+def _share(percentile: float, things: str) -> str:
+    return f"{int(10 * percentile) / 10:g}% of {things}"
+
+
+def _members(group: "Group") -> str:
+    return ", ".join(map(str, group.nodes[:_SHOWN_MEMBERS])) + (", ..." * (len(group.nodes) > _SHOWN_MEMBERS))
