@@ -6,7 +6,8 @@ from types import SimpleNamespace
 import pooch
 import pytest
 
-from oddnode.bench import datasets
+from oddnode.bench import datasets, worker
+from oddnode.bench.cells import Cells
 
 
 @pytest.fixture(scope="session")
@@ -36,3 +37,20 @@ def host(loopback, monkeypatch, tmp_path):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     loopback.asked.clear()
     return loopback
+
+
+@pytest.fixture
+def fits(monkeypatch):
+    """Runs cells in this process, which is quicker, and lists the fits of detectors."""
+    made = []
+
+    def make(self, method, parameters, graph, path):
+        made.extend([parameters] * ("random_state" in parameters))
+        with monkeypatch.context() as patch:
+            patch.setattr(worker, "read_graph", lambda _: graph)
+            patch.setattr(worker, "_rehearse", lambda *_: None)
+            worker.run_cell(method, parameters, "", path)
+        return ""
+
+    monkeypatch.setattr(Cells, "_make", make)
+    return made

@@ -1,4 +1,5 @@
 import csv
+import re
 import shutil
 from pathlib import Path
 
@@ -9,7 +10,6 @@ from graphs import clean_graph, planted_graph, word_graph
 
 from oddnode import SCALA, Graph, OddnodeError, benchmark, reproduce
 from oddnode.bench import EXPERIMENTS, cells, runs, worker
-from oddnode.bench.cells import Cells
 from oddnode.io import write_graph
 from oddnode.progress import on_progress
 
@@ -21,21 +21,8 @@ def rows(path):
     return list(csv.DictReader(path.read_text(encoding="utf-8").splitlines()))
 
 
-@pytest.fixture
-def fits(monkeypatch):
-    """Runs cells in this process, which is quicker, and lists the fits of detectors."""
-    made = []
-
-    def make(self, method, parameters, graph, path):
-        made.extend([parameters] * ("random_state" in parameters))
-        with monkeypatch.context() as patch:
-            patch.setattr(worker, "read_graph", lambda _: graph)
-            patch.setattr(worker, "_rehearse", lambda *_: None)
-            worker.run_cell(method, parameters, "", path)
-        return ""
-
-    monkeypatch.setattr(Cells, "_make", make)
-    return made
+def unpadded(text):
+    return re.sub(" +", " ", text)
 
 
 def test_cells_run_apart_and_a_failure_stops_no_other(tmp_path):
@@ -49,7 +36,7 @@ def test_cells_run_apart_and_a_failure_stops_no_other(tmp_path):
     failed = [row for row in rows(tmp_path / "results.csv") if row["status"] == "failed"]
     assert failed and all(row["graph"] == "huge" and row["error"] for row in failed)
     assert trials[-1].measures or trials[-2].measures
-    text = (tmp_path / "results.md").read_text(encoding="utf-8")
+    text = unpadded((tmp_path / "results.md").read_text(encoding="utf-8"))
     assert "| Method | a\\|b | huge |" in text and "| failed |" in text and failed[0]["error"] in text
     assert psutil.Process().children() == before and not list(tmp_path.glob("cells/.*"))
 
@@ -66,7 +53,7 @@ def test_results_equal_a_direct_fit_and_stand_beside_the_no_training_rows(tmp_pa
     written = rows(tmp_path / "results.csv")
     assert [float(row["roc_auc"]) for row in written] == [trial.measures["roc_auc"] for trial in trials]
     aucs = [trial.measures["roc_auc"] for trial in trials[:2]]
-    text = (tmp_path / "results.md").read_text(encoding="utf-8")
+    text = unpadded((tmp_path / "results.md").read_text(encoding="utf-8"))
     assert f"| scala | {np.mean(aucs):.4f} ± {np.std(aucs, ddof=1):.4f} |" in text
     assert text.count("(no training)") == 2 * text.count("## ")
 
@@ -133,7 +120,7 @@ def test_a_sweep_of_cut_weight_fits_once_and_equals_a_refit(tmp_path, fits):
 def test_the_papers_experiments_share_their_fits(tmp_path, fits):
     write_graph(tmp_path / "dblp.mat", word_graph())
     options = {"settings": QUICK | {"epochs": 3}, "folder": tmp_path / "out", "data": tmp_path}
-    text = reproduce("all", ["dblp", "acm"], ["scala", "cola"], seeds=[0], **options)
+    text = unpadded(reproduce("all", ["dblp", "acm"], ["scala", "cola"], seeds=[0], **options))
     assert len(fits) == 2 + 10 + 9  # the two methods, then the other values of γ and of ε
     assert {fit["learning_rate"] for fit in fits if "cut_weight" in fit} == {3e-3}
     assert "| dblp | 300 (5,484) |" in text and "| not measured (0.9442) |" in text

@@ -37,6 +37,7 @@ class Cells(ExitStack):
                 f"Cannot write in {folder}: {error.strerror}. Choose another place."
             ) from error
         self._scratch = Path(self.enter_context(scratch))
+        self.made = 0
         self._worker: subprocess.Popen[str] | None = None
         self._failures: dict[Path, str] = {}  # not saved, so the next run tries them again
 
@@ -51,6 +52,7 @@ class Cells(ExitStack):
         if failure := self._failures.get(path) or self._make(method, parameters, graph, path):
             self._failures[path] = failure
             raise OddnodeError(failure)
+        self.made += 1
         return read_tree(path)
 
     def _make(self, method: str, parameters: dict[str, Any], graph: Graph, path: Path) -> str:

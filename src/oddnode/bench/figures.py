@@ -6,8 +6,10 @@ from pathlib import Path
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
+from PIL import Image
 from sklearn.metrics import roc_curve
 
 from oddnode.atomic import atomic_path
@@ -72,7 +74,9 @@ def weight_maps(
 def threshold_lines(
     path: Path, trials: Sequence[Trial], thresholds: Sequence[float], chosen: Mapping[str, Sequence[float]]
 ) -> None:
-    figure, panels = _panels([""], "cut_threshold ε (the preset is ringed)", "ROC-AUC", (8, 4.4))
+    figure, panels = _panels(
+        [""], "cut_threshold ε, on a square-root scale (the preset is ringed)", "ROC-AUC", (8, 4.4)
+    )
     axes = panels[""]
     for at, (name, sweep) in enumerate(_by_graph(trials).items()):
         aucs, colour = _aucs(sweep), _COLOURS[at % len(_COLOURS)]
@@ -134,5 +138,10 @@ def _text(name: str) -> str:
 
 
 def _save(figure: Figure, path: Path) -> None:
+    """A PNG with a palette, which takes a third of the space."""
+    figure.set_dpi(min(110, 1400 / figure.get_figwidth()))
+    canvas = FigureCanvasAgg(figure)
+    canvas.draw()
+    image = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
     with atomic_path(path) as scratch:
-        figure.savefig(scratch, dpi=min(110, 1150 / figure.get_figwidth()), pil_kwargs={"optimize": True})
+        image.quantize(method=Image.Quantize.MAXCOVERAGE, kmeans=1).save(scratch, optimize=True)

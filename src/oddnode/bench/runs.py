@@ -161,4 +161,4 @@ def _conditions(bench: Bench) -> str:
     start = f"the {bench.preset} preset" if bench.preset else "its defaults"
     changes = ", ".join(f"{name}={value}" for name, value in bench.settings.items())
     start = "its preset for each graph" if bench.preset == OWN else start
-    return f"Each method runs with {start}{f', and {changes} where it has them' if changes else ''}.\n\n"
+    return f"Each method runs with {start}.{f' Changed: {changes}.' if changes else ''}\n\n"

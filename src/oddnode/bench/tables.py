@@ -74,8 +74,11 @@ def failures(trials: Iterable[Trial]) -> str:
 
 
 def grid(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    lines = ["| " + " | ".join(map(_escape, line)) + " |\n" for line in (header, *rows)]
-    return lines[0] + "|---" * len(header) + "|\n" + "".join(lines[1:])
+    """A table whose columns line up in a terminal too."""
+    cells = [[_escape(text) for text in line] for line in (header, *rows)]
+    widths = [max(3, *map(len, column)) for column in zip(*cells, strict=True)]
+    cells.insert(1, ["-" * width for width in widths])
+    return "".join(f"| {' | '.join(map(str.ljust, line, widths))} |\n" for line in cells)
 
 
 def _summary(trials: Sequence[Trial], measure: str) -> str:

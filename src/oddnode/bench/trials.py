@@ -111,6 +111,7 @@ class Bench:
         else:
             trial.preset = self._preset(trial.subject)
             trial.parameters = self.model(variant, trial.subject, trial.seed).get_params()
+        made_before = cells.made
         cell = cells.get(variant.method, trial.parameters, graph)
         trial.scores = cell["scores"]
         if variant.cut_weight is not None:
@@ -118,6 +119,9 @@ class Bench:
             trial.scores = _remix(cell, trial.parameters["sparse_view_weight"], variant.cut_weight)
         cost = {"seconds": cell["seconds"], "peak_mb": cell["peak_bytes"] / 1e6}
         trial.measures = measure_scores(graph, trial.scores) | cost
+        if cells.made > made_before:
+            facts = variant.title, trial.subject.name, trial.seed, trial.measures["roc_auc"], cell["seconds"]
+            log.info("%s on %s, seed %d: ROC-AUC %.4f in %.2f s", *facts)
 
     def _preset(self, subject: Subject) -> str:
         """As a graph's own preset, cora_subtle has Cora's, and so has any graph that the paper lacks."""

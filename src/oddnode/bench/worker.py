@@ -3,6 +3,7 @@
 So a cell's peak memory is its own, and a crash loses that cell alone. Jobs and replies are lines of JSON.
 """
 
+import gc
 import json
 import multiprocessing
 import os
@@ -35,6 +36,7 @@ def serve() -> None:
     replies = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)  # whatever a method prints is no reply
     edge_triangles(_STAGE.edges, EXACT, 0, 1)  # starts Numba once, for every child
+    gc.freeze()  # a child's collections needn't walk the libraries
     for line in sys.stdin:
         print(json.dumps(_in_child(json.loads(line))), file=replies)
 
