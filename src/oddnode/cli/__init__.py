@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from oddnode.cli import convert, detect, explain
+from oddnode.cli import bench, convert, detect, explain, inject
 from oddnode.cli.console import fail
 from oddnode.cli.options import with_groups
 from oddnode.errors import OddnodeError
@@ -17,7 +17,15 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (detect.demo, detect.detect, detect.score, explain.explain, convert.convert):
+for command in (
+    detect.demo,
+    detect.detect,
+    detect.score,
+    explain.explain,
+    convert.convert,
+    inject.inject,
+    bench.bench,
+):
     app.command()(with_groups(command))
 
 
