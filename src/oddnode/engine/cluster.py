@@ -7,7 +7,7 @@ import pickle
 import site
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -32,41 +32,38 @@ def ray_cluster(address: str = "local") -> Iterator[None]:
         raise OddnodeError(
             'Ray is not installed. In the project\'s folder, run: pip install ".[ray]"'
         ) from error
-    ours = not ray.is_initialized()
-    if ours:
-        _connect(address)
-    token = cluster.set(_run)
-    try:
+    with ExitStack() as stack:
+        if not ray.is_initialized():
+            home = stack.enter_context(tempfile.TemporaryDirectory(prefix="oddnode-ray-"))
+            stack.callback(ray.shutdown)
+            try:
+                with private_ray(Path(home)) if address == "local" else nullcontext():
+                    ray.init(
+                        address, include_dashboard=False, logging_level=logging.ERROR, log_to_driver=False
+                    )
+            except (ConnectionError, ValueError) as error:
+                raise OddnodeError(f"No Ray cluster answers at {address}. Check it, or use local.") from error
+        stack.callback(cluster.reset, cluster.set(_run))
         yield
-    finally:
-        cluster.reset(token)
-        if ours:
-            ray.shutdown()
 
 
 @contextmanager
-def private_ray() -> Iterator[None]:
-    """Ray nodes that start inside the block listen on loopback and contact nobody.
+def private_ray(home: Path) -> Iterator[None]:
+    """Ray nodes that start inside the block keep to loopback and contact nobody.
 
     Even with usage reporting off, Ray asks cloud metadata servers where it runs, unless its home folder
-    holds a launch file. So it gets a home of its own with an empty one.
+    holds a launch file. So it gets a home of its own, with an empty one.
     """
-    with tempfile.TemporaryDirectory(prefix="oddnode-ray-") as home:
-        Path(home, "ray_bootstrap_config.yaml").write_text("{}")
-        settings = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
-        with patch.dict(os.environ, settings, HOME=home, USERPROFILE=home, PYTHONUSERBASE=site.getuserbase()):
-            yield
-
-
-def _connect(address: str) -> None:
-    import ray
-
-    try:
-        ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
-    except (ConnectionError, ValueError) as error:
-        raise OddnodeError(
-            f"No Ray cluster answers at {address}. Check the address, or use local."
-        ) from error
+    (home / "ray_bootstrap_config.yaml").write_text("{}")
+    environment = {
+        "HOME": str(home),
+        "USERPROFILE": str(home),
+        "PYTHONUSERBASE": site.getuserbase(),
+        "RAY_USAGE_STATS_ENABLED": "0",
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # despite its name, Ray's switch for loopback everywhere
+    }
+    with patch.dict(os.environ, environment), patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False):
+        yield
 
 
 def _run(task: Task[Any], ranges: Sequence[tuple[int, int]]) -> Iterator[Any]:

@@ -1,6 +1,7 @@
 """The subgraph encoder and its readouts."""
 
-from typing import NamedTuple
+from collections.abc import Iterable
+from typing import NamedTuple, cast
 
 import numpy as np
 import torch
@@ -46,28 +47,30 @@ class Encoder(nn.Module):
 
     def __init__(self, rng: np.random.Generator, n_features: int, width: int, depth: int) -> None:
         super().__init__()
-        self.layers = [Layer(rng, width if level else n_features, width) for level in range(depth)]
-        self.registered = nn.ModuleList(self.layers)  # a plain list is quicker to index
+        self.layers = nn.ModuleList(
+            Layer(rng, width if level else n_features, width) for level in range(depth)
+        )
 
     def forward(self, subgraphs: Subgraphs, shares: Tensor) -> tuple[Tensor, Tensor]:
         """The targets' embeddings, and for each sample the sum of its slots' embeddings times `shares`."""
-        table, slots = self._last_input(subgraphs)
-        return pool(table, slots, subgraphs.blocks, shares, self.layers[-1].bias, self.layers[-1].slope)
+        table, slots, last = self._last_input(subgraphs)
+        return pool(table, slots, subgraphs.blocks, shares, last.bias, last.slope)
 
     def slot_embeddings(self, subgraphs: Subgraphs) -> Tensor:
-        table, slots = self._last_input(subgraphs)
-        return convolve(table, slots, subgraphs.blocks, self.layers[-1].bias, self.layers[-1].slope)[1]
+        table, slots, last = self._last_input(subgraphs)
+        return convolve(table, slots, subgraphs.blocks, last.bias, last.slope)[1]
 
-    def _last_input(self, subgraphs: Subgraphs) -> tuple[Tensor, Tensor]:
-        """The projected rows that enter the last layer, and where each slot finds its own."""
-        table, slots = project(subgraphs.features, subgraphs.rows, self.layers[0].weight), subgraphs.slots
-        for layer, following in zip(self.layers, self.layers[1:], strict=False):
+    def _last_input(self, subgraphs: Subgraphs) -> tuple[Tensor, Tensor, Layer]:
+        """The projected rows that enter the last layer, where each slot finds its own, and that layer."""
+        layer, *rest = cast(Iterable[Layer], self.layers)
+        table, slots = project(subgraphs.features, subgraphs.rows, layer.weight), subgraphs.slots
+        for following in rest:
             targets, hidden = convolve(table, slots, subgraphs.blocks, layer.bias, layer.slope)
-            table = torch.cat([targets, hidden.flatten(0, 2)]) @ following.weight
+            table, layer = torch.cat([targets, hidden.flatten(0, 2)]) @ following.weight, following
             slots = torch.arange(len(targets), len(table), dtype=slots.dtype, device=slots.device).view_as(
                 slots
             )
-        return table, slots
+        return table, slots, layer
 
 
 def mean_readout(subgraphs: Subgraphs) -> Tensor:

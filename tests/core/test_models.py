@@ -1,0 +1,90 @@
+"""Parameters, the model file and atomic outputs."""
+
+import pickle
+
+import numpy as np
+import pytest
+from graphs import planted_graph
+from hypothesis import given
+from hypothesis import strategies as st
+
+import oddnode
+from oddnode import SCALA, OddnodeError, storage
+from oddnode.atomic import atomic_path
+from oddnode.progress import on_progress
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"cut_weight": 2}, "cut_weight is 2. Set it to a value from 0 to 1"),
+        ({"cut_weight": float("nan")}, "cut_weight is nan"),
+        ({"rounds": 1.5}, "a whole number"),
+        ({"steps": None}, "a whole number"),
+        ({"device": "tpu"}, "cpu, cuda"),
+        ({"cut_wieght": 1}, "Did you mean 'cut_weight'"),
+        ({"top_k": 3, "contamination": 0.1}, "Keep one"),
+        ({"learning_rate": 1e30}, "diverged"),
+    ],
+)
+def test_a_wrong_parameter_is_named(settings, message):
+    with pytest.raises(OddnodeError, match=message):
+        SCALA().set_params(**settings).fit(planted_graph())
+
+
+def test_misuse_is_explained():
+    graph = planted_graph()
+    with pytest.raises(OddnodeError, match="not fitted"):
+        SCALA().decision_function(graph)
+    with pytest.raises(OddnodeError, match="read_graph"):
+        SCALA().fit(graph.attributes)
+    with pytest.raises(OddnodeError, match="Use the method auto"):
+        SCALA().fit(graph, graph.labels)
+    with pytest.raises(OddnodeError, match="cora, citeseer"):
+        SCALA.preset("corra")
+
+
+def test_a_last_batch_of_one_works_and_progress_is_reported():
+    stages = {}
+    with on_progress(lambda stage, done, total: stages.update({stage: done / total})):
+        model = SCALA.preset("cora", epochs=2, batch_size=299, rounds=2).fit(planted_graph())
+    assert np.isfinite(model.decision_scores_).all()
+    assert stages["Training"] == stages["Scoring"] == 1
+
+
+arrays = st.lists(st.floats(allow_nan=False), max_size=3).map(np.array)
+leaves = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text() | arrays
+trees = st.recursive(
+    leaves, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(), inner, max_size=3)
+)
+
+
+@given(trees)
+def test_plain_data_survives_the_model_file(tmp_path_factory, tree):
+    path = tmp_path_factory.mktemp("tree") / "model"
+    storage.write_tree({"tree": tree}, path)
+    np.testing.assert_equal(storage.read_tree(path), {"tree": tree})
+
+
+def test_a_damaged_foreign_or_newer_model_file_is_refused(tmp_path, monkeypatch):
+    path, model = tmp_path / "model", SCALA(steps=1, rounds=1).fit(planted_graph())
+    model.save(path)
+    whole = path.read_bytes()
+    for content in (b"", whole[:100], whole[:-1], whole[:-1] + b"\xff", pickle.dumps({"method": "scala"})):
+        path.write_bytes(content)
+        with pytest.raises(OddnodeError, match="cut off, damaged or not an oddnode model"):
+            oddnode.load(path)
+    with monkeypatch.context() as future:
+        future.setattr(storage, "FORMAT", storage.FORMAT + 1)
+        model.save(path)
+    with pytest.raises(OddnodeError, match="Upgrade"):
+        oddnode.load(path)
+
+
+def test_an_interrupted_output_leaves_the_old_one_and_nothing_else(tmp_path):
+    target = tmp_path / "scores.csv"
+    target.write_text("old")
+    with pytest.raises(KeyboardInterrupt), atomic_path(target) as scratch:
+        scratch.write_text("half")
+        raise KeyboardInterrupt
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]

@@ -1,0 +1,78 @@
+"""A real cluster of three Ray nodes, on loopback and with usage reporting off."""
+
+import io
+import os
+import pickle
+import signal
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import psutil
+import pytest
+
+from oddnode import SCALA, Auto, read_graph
+from oddnode.bench.generate import generate
+from oddnode.cli import run
+from oddnode.engine.cluster import _Packer, private_ray, ray_cluster
+from oddnode.io import write_graph
+from oddnode.progress import on_progress
+
+ray = pytest.importorskip("ray", reason="Ray is not installed")
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    path = tmp_path_factory.mktemp("shared") / "graph"
+    write_graph(path, generate(30_000, 200_000, 16))
+    return path
+
+
+def test_a_graph_folder_is_mapped_by_workers_instead_of_sent(folder):
+    graph = read_graph(folder)
+    _Packer(stream := io.BytesIO(), protocol=5).dump(partial(print, graph.edges, graph.attributes[100:]))
+    assert len(stream.getvalue()) < 2000
+    edges, attributes = pickle.loads(stream.getvalue()).args
+    np.testing.assert_array_equal(edges.indices, graph.edges.indices)
+    np.testing.assert_array_equal(attributes, graph.attributes[100:])
+
+
+def test_an_embedded_instance_writes_the_same_scores(folder, tmp_path):
+    for name, options in {"alone.csv": [], "ray.csv": ["--ray", "local"]}.items():
+        assert run(["detect", str(folder), "-o", str(tmp_path / name), *options]) == 0
+    assert Path(tmp_path, "ray.csv").read_bytes() == Path(tmp_path, "alone.csv").read_bytes()
+    assert not ray.is_initialized()
+
+
+def test_a_cluster_gives_the_same_scores_when_a_worker_is_killed(folder, tmp_path):
+    from ray.cluster_utils import Cluster
+
+    graph, killed = read_graph(folder), []
+
+    def kill_a_worker(stage, done, total):
+        if stage == "Scoring" and done == 1 and not killed:
+            busy = [worker for worker in workers_of(cluster) if "_work" in worker.cmdline()[0]]
+            killed.append(busy[0].pid)
+            os.kill(busy[0].pid, signal.SIGKILL)
+
+    with private_ray(tmp_path):
+        cluster = Cluster()
+        try:
+            for cpus in (0, 1, 1):
+                cluster.add_node(num_cpus=cpus, object_store_memory=2**28, include_dashboard=False)
+            with ray_cluster(cluster.address), on_progress(kill_a_worker):
+                assert len(ray.nodes()) == 3
+                spread = [cls().fit(graph).decision_scores_ for cls in (SCALA, Auto)]
+        finally:
+            cluster.shutdown()
+    assert killed
+    for cls, scores in zip((SCALA, Auto), spread, strict=True):
+        np.testing.assert_allclose(scores, cls().fit(graph).decision_scores_, atol=1e-4)
+
+
+def workers_of(cluster):
+    raylets = (
+        psutil.Process(node.all_processes["raylet"][0].process.pid) for node in cluster.list_all_nodes()
+    )
+    return [worker for raylet in raylets for worker in raylet.children()]
