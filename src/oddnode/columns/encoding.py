@@ -1,65 +1,108 @@
 """From a graph's attributes to the features that detectors read."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 
-from oddnode.columns.codecs import Codec, encode, fit_codec, width
+from oddnode.columns.levels import fit_levels, level_features
+from oddnode.columns.numbers import Codec, encode_numbers, fit_number
 from oddnode.errors import OddnodeError
-from oddnode.graph import Graph, Matrix
+from oddnode.graph import Column, Graph, Matrix
 
 _FIT_ROWS = 50_000
-_BLOCK_ROWS = 16_384
+_BLOCK_CELLS = 1 << 17
 _FEWEST_WORDS = 50
 _DENSEST_WORDS = 0.25
+_MOST_TABLE_COLUMNS = 1000  # beyond this, a mostly empty matrix stays sparse even if it is signed
+_LARGEST_WORD = 20  # times the usual column's largest value
+
+# Kinds that can stand for each other from one file to the next.
+_FAMILIES = {"number": "numbers", "boolean": "numbers", "date": "dates", "category": "text", "text": "text"}
 
 
 @dataclass(frozen=True)
 class Encoding:
-    """Word-like attributes pass through as a sparse matrix. A table has a codec for each column.
+    """A table has a codec for each column. Word counts have none, and stay sparse.
 
-    The fields are plain data: `Encoding(**vars(encoding))` rebuilds one.
+    Other columns may stand beside word counts: each of their features becomes two words, one for either
+    sign, of `word_size` for each deviation. The fields are plain data: `Encoding(**vars(encoding))`
+    rebuilds one.
     """
 
     names: list[str]
-    codecs: list[Codec] | None
+    codecs: dict[str, Codec]
+    words: bool = False
+    word_size: float = 1.0
 
     @classmethod
     def fit(cls, graph: Graph, raw: bool = False) -> "Encoding":
         """Decide by the values, never by how they are stored. `raw` passes any numbers through."""
         names = [column.name for column in graph.columns]
-        numeric = all(column.kind in ("number", "boolean") for column in graph.columns)
-        if numeric and (raw or _is_word_like(graph.attributes)):
-            return cls(names, None)
+        numeric = np.array([_FAMILIES[column.kind] == "numbers" for column in graph.columns], bool)
+        if raw and numeric.all():
+            return cls(names, {}, words=True)
         rows = np.sort(np.random.default_rng(0).permutation(graph.n_nodes)[:_FIT_ROWS])
-        sample = _dense(graph.attributes[rows])
-        return cls(names, [fit_codec(*pair) for pair in zip(graph.columns, sample.T, strict=True)])
-
-    @property
-    def words(self) -> bool:
-        return self.codecs is None
+        sample = graph.attributes[rows]
+        is_word, word_size = _find_words(sample, numeric)
+        others = np.flatnonzero(~is_word)
+        pairs = zip(others, np.ascontiguousarray(_dense(sample[:, others]).T), strict=True)
+        codecs = {names[at]: _fit_codec(graph.columns[at], values) for at, values in pairs}
+        return cls(names, codecs, bool(is_word.any()), word_size)
 
     @property
     def owners(self) -> np.ndarray:
         """For each feature, the position in `names` of the column that it came from."""
-        widths = 1 if self.codecs is None else [width(codec) for codec in self.codecs]
-        return np.repeat(np.arange(len(self.names)), widths)
+        coded = np.array([name in self.codecs for name in self.names], bool)
+        owners = np.repeat(np.flatnonzero(coded), [_width(codec) for codec in self.codecs.values()])
+        return np.concatenate([np.flatnonzero(~coded), owners, owners]) if self.words else owners
 
     def transform(self, graph: Graph) -> Matrix:
         """A finite row for each node: float64 CSR for words, else dense, centred float32."""
         found = self._find_columns(graph)
-        if self.codecs is None:
-            return _word_matrix(graph.attributes, found)
-        features = np.zeros((graph.n_nodes, max(len(self.owners), 1)), np.float32)
-        for start in range(0, graph.n_nodes, _BLOCK_ROWS):
-            block = _dense(graph.attributes[start : start + _BLOCK_ROWS]).T
-            pairs = zip(self.codecs, found, strict=True)
-            encoded = np.hstack([encode(codec, graph.columns[at], block[at]) for codec, at in pairs])
-            features[start : start + _BLOCK_ROWS, : encoded.shape[1]] = encoded
-        return features
+        if not self.words:
+            features = np.zeros((graph.n_nodes, max(len(self.owners), 1)), np.float32)
+            for start, block in self._coded_blocks(graph, found):
+                features[start : start + len(block)] = block
+            return features
+        words = _word_matrix(graph.attributes, [at for name, at in found.items() if name not in self.codecs])
+        if not self.codecs:
+            return words
+        signed = (np.hstack([block, -block]).clip(0) for _, block in self._coded_blocks(graph, found))
+        others = sparse.vstack([sparse.csr_array(block, dtype=np.float64) for block in signed])
+        return sparse.hstack([words, others * self.word_size], format="csr")
 
-    def _find_columns(self, graph: Graph) -> list[int]:
+    def _coded_blocks(self, graph: Graph, found: dict[str, int]) -> Iterator[tuple[int, np.ndarray]]:
+        """The features of the columns that have a codec, some rows at a time."""
+        codecs, places = list(self.codecs.values()), [found[name] for name in self.codecs]
+        if not codecs:
+            return
+        values = (
+            graph.attributes if places == list(range(graph.n_attributes)) else graph.attributes[:, places]
+        )
+        starts = np.cumsum([0, *map(_width, codecs)])
+        tables = {
+            at: level_features(codec, graph.columns[places[at]], _dense(values[:, [at]]).ravel())
+            for at, codec in enumerate(codecs)
+            if "levels" in codec
+        }
+        plain = [at for at in range(len(codecs)) if at not in tables]
+        step = max(_BLOCK_CELLS // starts[-1], 1024)
+        for start in range(0, graph.n_nodes, step):
+            block = _dense(values[start : start + step])
+            if not tables:
+                yield start, encode_numbers(codecs, block)
+                continue
+            features = np.empty((len(block), starts[-1]), np.float32)
+            features[:, starts[plain]] = encode_numbers([codecs[at] for at in plain], block[:, plain])
+            for at, table in tables.items():
+                features[:, starts[at] : starts[at + 1]] = table[
+                    np.nan_to_num(block[:, at], nan=-1).astype(int)
+                ]
+            yield start, features
+
+    def _find_columns(self, graph: Graph) -> dict[str, int]:
         position = {column.name: at for at, column in enumerate(graph.columns)}
         for name in self.names:
             if name not in position:
@@ -67,13 +110,45 @@ class Encoding:
                     f"The model was fitted with a column {name!r}, which this graph lacks. "
                     "Add the column, or fit a new model."
                 )
-        return [position[name] for name in self.names]
+            then = self.codecs[name]["family"] if name in self.codecs else "numbers"
+            now = _FAMILIES[graph.columns[position[name]].kind]
+            if then not in (now, None) and not np.isnan(_dense(graph.attributes[:, [position[name]]])).all():
+                raise OddnodeError(
+                    f"The column {name!r} held {then} when the model was fitted, but here it holds {now}. "
+                    "Write it the same way, or fit a new model."
+                )
+        return {name: position[name] for name in self.names}
 
 
-def _is_word_like(matrix: Matrix) -> bool:
-    n, columns = matrix.shape
-    filled = np.count_nonzero(matrix) if isinstance(matrix, np.ndarray) else matrix.nnz
-    return columns >= _FEWEST_WORDS and filled <= _DENSEST_WORDS * n * columns
+def _fit_codec(column: Column, values: np.ndarray) -> Codec:
+    """An empty column has no family: it says nothing, whatever it holds in a later file."""
+    family = None if np.isnan(values).all() else _FAMILIES[column.kind]
+    return (fit_levels(column, values) if family == "text" else fit_number(values)) | {"family": family}
+
+
+def _width(codec: Codec) -> int:
+    return len(codec["centre"]) if "levels" in codec else 1
+
+
+def _find_words(sample: Matrix, numeric: np.ndarray) -> tuple[np.ndarray, float]:
+    """Which columns are word counts (many, mostly zero, not negative, on one scale), and a usual count."""
+    n, width = sample.shape
+    none = np.zeros(width, bool), 1.0
+    filled = np.count_nonzero(sample) if isinstance(sample, np.ndarray) else sample.nnz
+    if width < _FEWEST_WORDS or filled > _DENSEST_WORDS * n * width:
+        return none
+    cells = _word_matrix(sample, list(range(width)))
+    sizes = abs(cells)
+    largest = sizes.max(axis=0).toarray().ravel()
+    if not largest[numeric].any():
+        return none
+    usual = float(np.median(largest[numeric & (largest > 0)]))
+    means = sizes.sum(axis=0) / np.bincount(cells.indices, minlength=width).clip(1)
+    common = np.bincount(cells.indices, minlength=width) > _DENSEST_WORDS * n
+    signed = cells.min(axis=0).toarray().ravel() < 0
+    is_word = numeric & ~(common & (means > _LARGEST_WORD * usual))
+    is_word &= ~signed | (signed.sum() > _MOST_TABLE_COLUMNS)
+    return (is_word, float(np.median(sizes.data))) if is_word.sum() >= max(_FEWEST_WORDS, width / 2) else none
 
 
 def _word_matrix(matrix: Matrix, columns: list[int]) -> sparse.csr_array:

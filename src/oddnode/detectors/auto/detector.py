@@ -24,7 +24,7 @@ class Auto(Detector):
         rows = features[np.sort(rng.permutation(graph.n_nodes)[:_SAMPLE])]
         with threads(1):
             state["embedding"] = fit_embedding(graph.edges, features, rows, rng)
-            state["extremity"] = fit_extremity(rows)
+            state["extremity"] = fit_extremity(rows, self.encoding_.owners)
         contexts = Contexts(graph.edges, features, state["embedding"])
         with threads(1):
             state["mismatch"] = fit_mismatch(contexts, rng)
