@@ -16,7 +16,7 @@ _COUNTRIES = ("DE", "ES", "FR", "NL")
 _PLANS = {"student": (450, 700, 42, 1.5), "family": (4_200, 3_600, 18, 7), "senior": (26_000, 1_900, 5, 19)}
 _COMMUNITIES = list(product(_COUNTRIES, _PLANS))
 _PEOPLE, _SHOPS = 120, 2  # in each community
-_RINGS, _MISFITS, _BIG_SPENDERS = (9, 6), 8, 4
+_RINGS, _MISFITS, _BIG_SENDERS = (9, 7), 8, 3
 _NEW_YEAR = np.datetime64("2025-01-01")
 
 
@@ -24,7 +24,7 @@ def write_demo(folder: PathLike, seed: int = 0) -> tuple[Path, Path]:
     """Write `payments.csv` and `accounts.csv` into `folder`, and return their paths.
 
     `is_fraud` marks three planted causes: rings of strangers who all pay each other, accounts that look
-    nothing like those that they deal with, and accounts that spend huge amounts. The busy shops are honest.
+    nothing like those that they deal with, and pairs that pass huge amounts. The busy shops are honest.
     """
     payments, accounts, _ = demo_tables(seed)
     paths = Path(folder) / "payments.csv", Path(folder) / "accounts.csv"
@@ -47,16 +47,19 @@ def demo_tables(seed: int = 0) -> tuple[Table, Table, dict[str, np.ndarray]]:
     home = np.argsort(members.ravel()) // members.shape[1]
     ids = np.array([f"acct-{number:04d}" for number in range(1, members.size + 1)])
 
-    sizes = np.cumsum([*_RINGS, _MISFITS, _BIG_SPENDERS])
+    sizes = np.cumsum([*_RINGS, _MISFITS, _BIG_SENDERS])
     planted = rng.choice(people.ravel(), sizes[-1], replace=False)
-    *rings, misfits, spenders = np.split(planted, sizes[:-1])
+    *rings, misfits, senders = np.split(planted, sizes[:-1])
+    mules = np.array([rng.choice(np.setdiff1d(people[home[node]], planted)) for node in senders])
+    planted = np.append(planted, mules)
     looks_like = home.copy()
     looks_like[misfits] = (home[misfits] + len(_PLANS) + 1) % len(_COMMUNITIES)  # another country and plan
 
     accounts = {"id": ids, **_profiles(looks_like, rng), "is_fraud": np.isin(ids, ids[planted]).astype(int)}
-    payer, payee = _who_pays_whom(people, shops, home, rings, rng)
+    huge = np.repeat([senders, mules], 6, axis=1)
+    payer, payee = np.hstack([huge, _who_pays_whom(people, shops, home, rings, rng)])
     amount = rng.lognormal(np.log(38), 0.55, len(payer))
-    amount[np.isin(payer, spenders) & np.isin(payee, shops)] *= 250
+    amount[: huge.shape[1]] = rng.integers(90, 100, huge.shape[1]) * 100
     date = _NEW_YEAR + np.sort(rng.integers(0, 90, len(payer)))
     order = rng.permutation(len(payer))
     payments = {
@@ -65,7 +68,7 @@ def demo_tables(seed: int = 0) -> tuple[Table, Table, dict[str, np.ndarray]]:
         "amount": np.char.mod("%.2f", amount[order]),
         "date": date.astype(str),
     }
-    causes = {"ring": np.concatenate(rings), "misfit": misfits, "amount": spenders}
+    causes = {"ring": np.concatenate(rings), "misfit": misfits, "amount": np.append(senders, mules)}
     return payments, accounts, {cause: ids[nodes] for cause, nodes in causes.items()}
 
 
@@ -94,10 +97,11 @@ def _who_pays_whom(
     payers = np.repeat(people.ravel(), rng.integers(2, 6, people.size))
     far = rng.random(len(payers)) < 0.02
     circle = np.where(far, rng.integers(0, len(people), len(payers)), home[payers])
-    to_friends = [payers, people[circle, rng.integers(0, _PEOPLE, len(payers))]]
+    to_friends = np.array([payers, people[circle, rng.integers(0, _PEOPLE, len(payers))]])
+    paid_back = to_friends[::-1, rng.random(len(payers)) < 0.4]
     shoppers = np.repeat(people.ravel(), 2)
     to_shops = [shoppers, shops[home[shoppers], rng.integers(0, _SHOPS, len(shoppers))]]
     in_rings = np.array([pair for ring in rings for pair in combinations(ring, 2)])
-    pairs = np.hstack([to_friends, to_shops, rng.permuted(in_rings, axis=1).T])
+    pairs = np.hstack([to_friends, paid_back, to_shops, rng.permuted(in_rings, axis=1).T])
     pairs = pairs[:, pairs[0] != pairs[1]]
     return np.repeat(pairs, rng.integers(1, 4, pairs.shape[1]), axis=1)

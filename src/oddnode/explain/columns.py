@@ -14,12 +14,13 @@ from oddnode.explain.difference import Difference, clip, native, spell_apart
 from oddnode.explain.nearby import blocks, neighbour_rows, row_of_entries, some_nodes
 from oddnode.graph import Graph
 
-_REFERENCE_NODES = 20_000
+_REFERENCE_NODES = 8192
 _SCREENED_NEIGHBOURS, _CHECKED_NEIGHBOURS = 12, 100
 _BLOCK_CELLS = 2**17
 _CANDIDATES = 6
 _NOTABLE = 2.0  # the least strength worth a mention
 _BY_CHANCE = 0.01  # the share of ordinary nodes that have a striking column, were gaps normal
+_MOST_STRIKING = 0.06  # and the share that does however heavy their tails are
 _FAR, _RARE = 2.5, 4.0  # distances from the bulk: one that counts at all, and one that leads the sentence
 
 
@@ -40,7 +41,6 @@ class TableComparison:
         matrix: Any = graph.attributes
         self.values: np.ndarray = matrix.toarray() if sparse.issparse(matrix) else matrix
         self.discrete = np.array([column.kind not in ("number", "date") for column in graph.columns], bool)
-        self.striking = max(-special.ndtri(_BY_CHANCE / 2 / graph.n_attributes), 3.0)
         self._block = max(_BLOCK_CELLS // graph.n_attributes, 16)
         reference = some_nodes(graph.n_nodes, _REFERENCE_NODES)
         self._fit_numbers(self.values[reference].T)
@@ -48,6 +48,9 @@ class TableComparison:
         gaps = self._gaps(reference)
         measured = np.maximum(np.count_nonzero(~np.isnan(gaps), axis=0), 1)
         self.usual_gap = np.sqrt((np.nansum(gaps**2, axis=0) + 1e-3) / measured).astype(np.float32)
+        strongest = np.nan_to_num(np.fmax(gaps / self.usual_gap, self._extremity(reference))).max(axis=1)
+        by_chance = -special.ndtri(_BY_CHANCE / 2 / graph.n_attributes)
+        self.striking = max(by_chance, np.quantile(strongest, 1 - _MOST_STRIKING, method="lower"), 3.0)
 
     def stands_out(self, nodes: np.ndarray) -> np.ndarray:
         """Whether each node may have a striking column."""

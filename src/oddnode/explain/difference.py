@@ -68,8 +68,8 @@ def spell_apart(value: Value, *others: Value) -> list[str]:
 
 
 def fixed(score: float) -> str:
-    """A score for a column of scores: two decimals, or three figures if it is small."""
-    return f"{score:,.2f}" if abs(score) >= 1 or score == 0 else f"{score:#.3g}"
+    """A score, written so that a column of them lines up."""
+    return f"{score:z,.3f}"
 
 
 def clip(text: str, longest: int = _LONGEST) -> str:

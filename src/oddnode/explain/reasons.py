@@ -13,6 +13,7 @@ ORDINARY = "nothing stands out"
 _LONE = "has no neighbours"
 _VERDICTS = {1: "known to be anomalous", 0: "known to be normal"}
 _WATCHED_SHARE, _MOST_WATCHED = 0.05, 10_000  # top ranks that get a close look even if not flagged
+_LEADING_SHARE = 0.01  # top ranks that are told their kind of evidence, if nothing else
 _NEIGHBOURS = 100
 _REFERENCE_NODES = 300
 _TIGHT = 0.15  # the least share of linked pairs among the neighbours of a ring-like node
@@ -21,6 +22,7 @@ _MEANINGS = {
     "mismatch": "unlike its neighbours",
     "ring": "in a tight knot of nodes that are unlike each other",
     "extremity": "far from the bulk of the nodes",
+    "verdicts": "resembles the known anomalies",
     "cut": "linked to nodes that are unlike it",
     "dense_view": "fits its surroundings badly",
     "sparse_view": "fits its surroundings badly, even without its suspicious edges",
@@ -49,7 +51,7 @@ def _written(case: Case, rows: np.ndarray, known: np.ndarray, watched: np.ndarra
     nodes, flagged, drivers = case.result.nodes[rows], case.result.flagged[rows], _drivers(case, rows)
     lone, ring = case.graph.degrees[nodes] == 0, _membership_clauses(case, nodes)
     loose = (flagged | watched) & (ring == "")
-    ring[loose] = _knot_clauses(case, nodes[loose], (flagged & (drivers == "ring"))[loose])
+    ring[loose] = _knot_clauses(case, rows[loose])
     columns = np.array(case.comparison.describe(nodes, strict=~flagged | (ring != "")), object)
     vague = (flagged | watched) & (ring == "") & (columns == "") & (known < 0)
     columns[vague] = _vague_clauses(case, nodes[vague], drivers[vague])
@@ -83,18 +85,23 @@ def _membership_clauses(case: Case, nodes: np.ndarray) -> np.ndarray:
     return clauses
 
 
-def _knot_clauses(case: Case, nodes: np.ndarray, driven: np.ndarray) -> list[str]:
-    """The edges among each node's neighbours, if they are many or have `driven` its score."""
-    degrees, reference = case.graph.degrees, some_nodes(case.graph.n_nodes, _REFERENCE_NODES)
-    usual = np.quantile(_triangles(case, reference) / np.maximum(degrees[reference], 1), 0.9)
-    triangles, degrees = _triangles(case, nodes), degrees[nodes]
-    many = triangles >= degrees * np.maximum(max(2 * usual, 1), _TIGHT * (degrees - 1) / 2)
-    telling = (triangles > 0) & (driven | many)
+def _knot_clauses(case: Case, rows: np.ndarray) -> list[str]:
+    """The edges among each node's neighbours, if they raised its score. With no ring part: if many."""
+    nodes, parts = case.result.nodes[rows], list(case.result.parts)
+    triangles, degrees = np.zeros(len(nodes)), case.graph.degrees[nodes]
+    if "ring" in parts:
+        excesses = case.excesses(rows)
+        driven = excesses[parts.index("ring")] > excesses.clip(0).max(axis=0) / 2
+        triangles[driven] = _triangles(case, nodes[driven])
+    else:
+        reference = some_nodes(case.graph.n_nodes, _REFERENCE_NODES)
+        usual = np.quantile(_triangles(case, reference) / np.maximum(case.graph.degrees[reference], 1), 0.9)
+        triangles = _triangles(case, nodes)
+        triangles *= triangles >= degrees * np.maximum(max(2 * usual, 1), _TIGHT * (degrees - 1) / 2)
     clauses = [""] * len(nodes)
-    for at in np.flatnonzero(telling):
-        degree, links = degrees[at], count(round(triangles[at]), "edge")
-        about = "about " if degree > HUB_CAP else ""
-        clauses[at] = f"ring-like: its {degree:,} neighbours have {about}{links} among them"
+    for at in np.flatnonzero(triangles >= np.where(case.flagged[nodes], 1, 3)):
+        about, links = "about " * bool(degrees[at] > HUB_CAP), count(round(triangles[at]), "edge")
+        clauses[at] = f"ring-like: its {degrees[at]:,} neighbours have {about}{links} among them"
     return clauses
 
 
@@ -121,6 +128,10 @@ def _vague_clauses(case: Case, nodes: np.ndarray, drivers: np.ndarray) -> list[s
         elif flagged:
             evidence = meaning(driver) if driver and (degree or driver not in _ABOUT_EDGES) else "scores high"
             clauses.append(f"{evidence}, though no single column stands out")
+        elif driver and case.ranks[case.rows[node]] <= min(
+            _LEADING_SHARE * case.graph.n_nodes, _MOST_WATCHED
+        ):
+            clauses.append(f"ranks high for {driver.replace('_', ' ')}, though no single column stands out")
         else:
             clauses.append("")
     return clauses

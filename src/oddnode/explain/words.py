@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from oddnode.explain.difference import Difference, clip, count, spell
+from oddnode.explain.difference import Difference, clip, count, spell, spell_apart
 from oddnode.explain.nearby import blocks, neighbour_rows, row_of_entries, some_nodes
 from oddnode.graph import Graph
 
@@ -12,7 +12,7 @@ _NEIGHBOURS = 200
 _BLOCK = 1024
 _LISTED, _NAMED = 6, 3
 _FEW, _VERY_FEW = 0.7, 0.3  # shared words, as a fraction of the usual share
-_MANY = 0.99  # the quantile above which a number of words, or a value, is worth a mention
+_HIGH = 0.95, 0.99  # the quantiles from which a size or a value is worth a mention, and is so if strict
 
 
 class WordComparison:
@@ -29,11 +29,9 @@ class WordComparison:
         self.sizes = np.diff(words.indptr)
         self.users = np.bincount(words.indices, minlength=words.shape[1])
         self.rarity = np.log((graph.n_nodes + 1) / np.maximum(self.users, 1))
-        self.usual_size, self.many = np.quantile(self.sizes, (0.5, _MANY), method="lower").tolist()
-        self.large = (
-            5 * float(np.quantile(np.abs(words.data[:: words.nnz // 10**5 + 1]), _MANY)) if words.nnz else 0
-        )
         reference = some_nodes(graph.n_nodes, _REFERENCE_NODES)
+        self.usual_size, self.many = _usual_and_high(self.sizes, 1.5)
+        self.usual_peak, self.large = _usual_and_high(abs(words[reference]).max(axis=1).toarray(), 2.5)
         reference = reference[(graph.degrees[reference] > 0) & (self.sizes[reference] > 0)]
         self.usual_overlap = float(self._overlaps(reference)[0].sum() / max(len(reference), 1))
 
@@ -53,7 +51,7 @@ class WordComparison:
                 name, value = self.graph.columns[word].name, float(own[row, word])
                 text = f"{clip(name)} is {spell(value)} (neighbours: about {holders[row, word]:.0%} have it)"
                 usual = None if 2 * self.users[word] > self.graph.n_nodes else 0.0
-                strength, rare = float(gaps[row, word]), bool(abs(value) > self.large)
+                strength, rare = float(gaps[row, word]), bool(abs(value) > self.large[1])
                 found[-1].append(
                     Difference(name, value, float(theirs[row, word]), usual, strength, rare, text)
                 )
@@ -66,7 +64,7 @@ class WordComparison:
             overlaps, unshared = self._overlaps(nodes[span])
             few = overlaps < self.usual_overlap * np.where(strict[span], _VERY_FEW, _FEW)
             for row, node in enumerate(nodes[span].tolist()):
-                clauses = self._excesses(node)
+                clauses = self._excesses(node, int(strict[span][row]))
                 if few[row] and self.graph.degrees[node] and self.sizes[node]:
                     clauses.append(self._mismatch(node, overlaps[row], _largest(unshared, row, _NAMED)))
                 sentences.append("; ".join(clauses))
@@ -100,16 +98,23 @@ class WordComparison:
         lack = "lack" if self.graph.degrees[node] <= _NEIGHBOURS else "mostly lack"
         return f"{text} and {lack} {names}" if names else text
 
-    def _excesses(self, node: int) -> list[str]:
+    def _excesses(self, node: int, strict: int) -> list[str]:
         clauses, size = [], int(self.sizes[node])
-        if (size >= self.many and size > 1.5 * self.usual_size) or size == 0 < self.usual_size:
-            clauses.append(f"has {count(size, 'word')} (usual: {self.usual_size:,})")
         entries = slice(*self.words.indptr[node : node + 2])
         values = self.words.data[entries]
-        if size and abs(values[top := np.abs(values).argmax()]) > self.large:
-            name = self.graph.columns[self.words.indices[entries][top]].name
-            clauses.insert(0, f"unusual value: {clip(name)} is {spell(float(values[top]))}")
+        if size and abs(values[top := np.abs(values).argmax()]) > self.large[strict]:
+            name = clip(self.graph.columns[self.words.indices[entries][top]].name)
+            value, usual = spell_apart(float(values[top]), self.usual_peak)
+            clauses.append(f"unusual value: {name} is {value} (a node's largest is usually {usual})")
+        if size > self.many[strict] or size == 0 < self.usual_size:
+            clauses.append(f"has {count(size, 'word')} (usual: {spell(self.usual_size)})")
         return clauses
+
+
+def _usual_and_high(values: np.ndarray, factor: float) -> tuple[float, np.ndarray]:
+    """The median, and the two bars of `_HIGH`, which are at least `factor` times it."""
+    median, *high = np.quantile(values, (0.5, *_HIGH), method="lower")
+    return float(median), np.maximum(high, factor * median)
 
 
 def _largest(weights: sparse.csr_array, row: int, most: int) -> list[int]:

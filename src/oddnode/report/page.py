@@ -20,7 +20,7 @@ from oddnode.report.charts import accuracy, histogram
 from oddnode.report.drawing import circle
 
 _ASSETS = Path(__file__).with_name("assets")
-_ROWS, _DETAILS, _GROUPS, _EDGES = 1000, 100, 24, 20
+_ROWS, _DETAILS, _GROUPS, _EDGES = 1000, 100, 24, 12
 _DRAWN_MEMBERS = 20
 
 
