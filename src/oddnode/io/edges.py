@@ -1,12 +1,12 @@
 """An edge table to its links and the numbers on them."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 import numpy as np
 
 from oddnode.errors import OddnodeError
 from oddnode.io import names
-from oddnode.io.limits import check_cells
+from oddnode.io.limits import check_rows
 from oddnode.io.notes import ignored_summary
 from oddnode.io.parts import Links
 from oddnode.io.tables import Table
@@ -15,7 +15,7 @@ from oddnode.io.values import Misfit, as_numbers, is_value, number
 
 def read_links(table: Table, source: str | None, target: str | None, ignore: Collection[str]) -> Links:
     skipped = {at: "as asked" for name in ignore for at in table.matches(name)}
-    check_cells(table.name, table.n_rows, 60)
+    check_rows(table.name, table.n_rows, 60)
     ends = _end_columns(table, source, target, skipped)
     ids, (sources, targets) = table.spellings(ends)
     if len(halves := np.flatnonzero((sources < 0) != (targets < 0))):
@@ -40,18 +40,12 @@ def _end_columns(table: Table, source: str | None, target: str | None, skipped: 
     """The columns named by option, else by their usual names, else the first that could hold ids."""
     ends = [None if name is None else table.find(name) for name in (source, target)]
     free = [at for at in range(len(table.columns)) if at not in (*ends, *skipped)]
-    for side, (role, fits) in enumerate((("source", names.is_source), ("target", names.is_target))):
-        found = [at for at in free if fits(table.columns[at])]
-        found = [at for at in found if _could_be_ids(table, at)] or found
-        found = [at for at in found if names.is_code(table.columns[at])] or found
-        if ends[side] is None and len(found) > 1:
-            first, second, *_ = (table.columns[at] for at in found)
-            raise OddnodeError(
-                f"In {table.name}, both {first!r} and {second!r} could be the {role}. Name the {role} column."
-            )
-        if ends[side] is None and found:
-            ends[side] = found[0]
-    rest = [at for at in free if at not in ends and (not table.headed or _could_be_ids(table, at))]
+    plausible = [at for at in free if not table.headed or _could_be_ids(table, at)]
+    roles = zip(ends, ("source", "target"), (names.is_source, names.is_target), strict=True)
+    named = [_by_name(table, free, role, fits) if at is None else at for at, role, fits in roles]
+    if None not in named or set(named) & set(plausible[:2]):  # a lone "source" further right is another thing
+        ends = named
+    rest = [at for at in plausible if at not in ends]
     if ends.count(None) > len(rest) or ends[0] == ends[1] is not None:
         raise OddnodeError(
             f"Cannot tell two columns for the ends of edges in {table.name}, which has "
@@ -60,11 +54,24 @@ def _end_columns(table: Table, source: str | None, target: str | None, skipped: 
     return [rest.pop(0) if at is None else at for at in ends]
 
 
+def _by_name(table: Table, free: list[int], role: str, fits: Callable[[str], bool]) -> int | None:
+    """A bare "start" or "end" is as likely a time, so those are left to be found by their place."""
+    found = [at for at in free if fits(name := table.columns[at]) and names.key(name) not in ("start", "end")]
+    found = [at for at in found if _could_be_ids(table, at)] or found
+    found = [at for at in found if names.is_code(table.columns[at])] or found
+    if len(found) > 1:
+        first, second, *_ = (table.columns[at] for at in found)
+        raise OddnodeError(
+            f"In {table.name}, both {first!r} and {second!r} could be the {role}. Name the {role} column."
+        )
+    return found[0] if found else None
+
+
 def _could_be_ids(table: Table, at: int) -> bool:
     name, cells = table.columns[at], table.sample[at][:20]
     own_id = names.key(name).removesuffix("id") in ("", "edge", "link", "tx", "txn", "transaction", "payment")
     measured = any(is_value(cell) and not cell.strip().lstrip("-").isdigit() for cell in cells)
-    unfit = own_id or measured or names.is_row_number(name) or names.is_time(name)
+    unfit = own_id or measured or names.is_row_number(name) or names.is_time(name) or names.is_amount(name)
     return len(table.columns) == 2 or not unfit
 
 

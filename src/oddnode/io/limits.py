@@ -37,16 +37,23 @@ def reading(name: object, what: str, remedy: str = "Save or download it again.")
         raise OddnodeError(f"{name} is cut off, damaged or not a {what} ({cause}). {remedy}") from error
 
 
-def check_cells(name: str, n_rows: int, bytes_per_row: float = 0) -> None:
+def check_rows(name: str, n_rows: int, bytes_per_row: float = 0) -> None:
     if n_rows > MOST_ROWS:
         raise OddnodeError(f"{name} has {n_rows:,} rows, and the limit is {MOST_ROWS:,}. Split it.")
     require_memory(n_rows * bytes_per_row, f"Reading {name}", "Use a larger machine, or ignore some columns.")
 
 
+def check_columns(name: str, width: int) -> None:
+    if width > MOST_COLUMNS:
+        raise OddnodeError(
+            f"{name} has {width:,} columns, and the limit is {MOST_COLUMNS:,}. Save it as .npz."
+        )
+
+
 def check_unpacked(path: Path, size: int) -> None:
     if size > max(FREELY_UNPACKED, MOST_EXPANSION * path.stat().st_size):
         raise OddnodeError(
-            f"{path} unpacks to over {format_bytes(FREELY_UNPACKED)} and over {MOST_EXPANSION} times its size, "
+            f"{path} unpacks to over {format_bytes(FREELY_UNPACKED)} and {MOST_EXPANSION} times its size, "
             "which is the limit. If you trust it, unpack it yourself or save it as CSV."
         )
 

@@ -15,15 +15,16 @@ _SOURCES = _set(
     "source src from payer sender origin orig originator start caller buyer citing follower debtor"
 )
 _TARGETS = _set(
-    "target dst tgt dest destination to payee receiver recipient beneficiary end callee seller cited followee "
-    "creditor"
+    "target dst tgt dest destination to payee receiver recipient beneficiary end callee seller cited "
+    "followee creditor"
 )
 _NODES = _set("node vertex account acct acc user customer client entity member address")
 _KEYS = _set("id key name number no")
 _LABELS = _set(
-    "label labels y gnd class target groundtruth fraud fraudulent fraudster anomaly anomalous outlier illicit "
-    "laundering sar spam spammer verdict"
+    "label labels y gnd class target groundtruth fraud fraudulent fraudster anomaly anomalous outlier "
+    "illicit laundering sar spam spammer verdict"
 )
+_AMOUNTS = _set("amount amt value weight count price cost total quantity")
 _TIMES = _set("time timestamp ts date datetime day step epoch unixtime year month hour created")
 _CODES = _set("id uuid zip zipcode postcode code class type category community cluster")
 _COUNTERS = _set("index row rowid rownum rownumber level0 indexlevel0")
@@ -63,6 +64,14 @@ def is_target(name: str) -> bool:
     return _core(name, _NODES | _KEYS) in _TARGETS
 
 
+def is_usual_id(name: str) -> bool:
+    return key(name) in ("id", "node", "nodeid")
+
+
+def is_amount(name: str) -> bool:
+    return not _AMOUNTS.isdisjoint(words(name))
+
+
 def is_id(name: str) -> bool:
     return bool(key(name)) and not _core(name, _NODES | _KEYS)
 
@@ -72,7 +81,11 @@ def is_label(name: str) -> bool:
 
 
 def is_time(name: str) -> bool:
-    return not _TIMES.isdisjoint(words(name)[-1:]) or words(name)[-1:] == ("at",)
+    return (
+        not _TIMES.isdisjoint(words(name)[-1:])
+        or words(name)[-1:] == ("at",)
+        or key(name) in ("start", "end")
+    )
 
 
 def is_code(name: str) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -10,7 +11,7 @@ from scipy import sparse
 from oddnode.errors import OddnodeError
 from oddnode.graph import Column, Matrix
 from oddnode.io import names
-from oddnode.io.limits import check_cells
+from oddnode.io.limits import check_rows
 from oddnode.io.notes import column_summary, counted, ignored_summary
 from oddnode.io.parts import NodeRows
 from oddnode.io.tables import Table
@@ -60,7 +61,7 @@ class Rows:
     def attributes(self, columns: list[int]) -> Iterator[tuple[int, Column, np.ndarray]]:
         """Each column's position, kind and value for each node, in no set order."""
         table = self.table
-        coded = {at for at in columns if table.types[at] == "category" or self._is_code(at)}
+        coded = {at for at in columns if table.types[at] == "category" or _is_code(table, at)}
         rest = dict.fromkeys(columns)
         for at, values in table.plain_numbers([at for at in columns if at not in coded]):
             del rest[at]
@@ -79,10 +80,6 @@ class Rows:
                 raise table.error(at, misfit) from None
             yield at, column, self.per_node(at, np.append(values, np.nan)[codes])
 
-    def _is_code(self, at: int) -> bool:
-        """Among word counts, "code" and "zip" are words like any other."""
-        return names.is_code(self.table.columns[at]) and len(self.table.columns) <= _FEWEST_WORDS
-
     def _own(self, spellings: list[str], codes: np.ndarray) -> tuple[list[str], np.ndarray, np.ndarray]:
         """The spellings that one column uses, how often, and its codes among them."""
         rows = np.concatenate((self.used, self.blank))
@@ -97,7 +94,7 @@ def read_nodes(
     table: Table, known: Collection[str], id_column: str | None, label: str | None, ignore: Collection[str]
 ) -> NodeRows:
     """`known` holds the ids that the edges name."""
-    check_cells(table.name, table.n_rows, 300 + 16 * min(len(table.columns), 100))
+    check_rows(table.name, table.n_rows, 300 + 16 * min(len(table.columns), 100))
     rows = Rows(table, known, id_column)
     if not rows.ids:
         raise OddnodeError(f"{table.name} has no rows with an id. Export it again, or leave it out.")
@@ -125,22 +122,37 @@ def read_nodes(
 
 
 def _id_column(table: Table, known: Collection[str]) -> int:
-    """The likeliest column, by name and then by place, whose first cells are distinct and include known ids."""
-
-    def usual(at: int) -> bool:
-        return names.key(table.columns[at]) in ("id", "node", "nodeid")
+    """The likeliest column, by name and then by place, whose first cells look like the known ids."""
 
     def rank(at: int) -> tuple[bool, ...]:
         name = table.columns[at]
-        return not usual(at), not names.is_id(name), at > 0 or not name, not names.is_code(name), bool(name)
+        return (
+            not names.is_usual_id(name),
+            not names.is_id(name),
+            at != first_named,
+            not names.is_row_number(name),
+        )
 
-    def holds_ids(at: int) -> bool:
-        cells = table.sample[at]
-        distinct = 2 * len(set(cells)) > len(cells) or (usual(at) and len(table.columns) <= _FEWEST_WORDS)
-        return distinct and (usual(at) or any(cell.strip() in known for cell in cells))
+    def share_known(at: int) -> float:
+        name, cells = table.columns[at], table.sample[at]
+        distinct = len(set(cells)) > (0.25 if names.is_id(name) else 0.9) * len(cells)
+        if names.is_usual_id(name) and (distinct or not _is_wide(table)):
+            return 1
+        return sum(cell.strip() in known for cell in cells) / len(cells) if distinct else 0
 
-    ranked = sorted(range(len(table.columns)), key=rank)
-    return next(filter(holds_ids, ranked), ranked[0])
+    first_named = next((at for at, name in enumerate(table.columns) if not names.is_row_number(name)), 0)
+    shares = {at: share_known(at) for at in sorted(range(len(table.columns)), key=rank)}
+    best = max(shares.values())
+    return next(at for at, share in shares.items() if share >= best / 2)
+
+
+def _is_wide(table: Table) -> bool:
+    """Whether the columns may be words, among which "node", "code" and "index" are like any other."""
+    return len(table.columns) > _FEWEST_WORDS
+
+
+def _is_code(table: Table, at: int) -> bool:
+    return names.is_code(table.columns[at]) and not _is_wide(table)
 
 
 def _unwanted(rows: Rows, at: int, label_at: int | None) -> str | None:
@@ -151,10 +163,10 @@ def _unwanted(rows: Rows, at: int, label_at: int | None) -> str | None:
         return ""
     if table.types[at] == "nested":
         return "nested values"
-    if names.is_row_number(name) and (len(table.columns) <= _FEWEST_WORDS or name not in ("row", "index")):
-        return (
-            "row numbers" if name else "no name" if table.sample[at] and table.types[at] != "integer" else ""
-        )
+    if not name:
+        return "no name" if table.sample[at] and table.types[at] != "integer" else ""
+    if names.is_row_number(name) and not (_is_wide(table) and name.isalpha()):
+        return "row numbers"
     if names.is_label(name):
         with suppress(OddnodeError):
             if (rows.verdicts(at) >= 0).any():
@@ -162,33 +174,37 @@ def _unwanted(rows: Rows, at: int, label_at: int | None) -> str | None:
     return None
 
 
+class _Values(NamedTuple):
+    """One column's values: all of them or, if few are not zero, just those and their rows."""
+
+    column: Column
+    values: np.ndarray
+    rows: np.ndarray | None
+
+    @classmethod
+    def of(cls, column: Column, values: np.ndarray) -> "_Values":
+        if np.count_nonzero(values) > _DENSEST_WORDS * len(values):
+            return cls(column, values, None)
+        return cls(column, values[rows := np.flatnonzero(values)], rows)
+
+
 def _attributes(rows: Rows, wanted: list[int]) -> tuple[list[Column], Matrix, list[int]]:
-    """The columns, their matrix, and each one's missing values. Mostly zero columns are never all dense."""
-    n, found = len(rows.ids), {}
-    for at, column, values in rows.attributes(wanted):
-        filled = np.flatnonzero(values)
-        few = len(filled) <= _DENSEST_WORDS * n
-        found[at] = (
-            column,
-            np.isnan(values).sum(),
-            filled if few else None,
-            values[filled] if few else values,
-        )
-    columns, missing = [found[at][0] for at in wanted], [found[at][1] for at in wanted]
-    sizes = [
-        len(found[at][3]) if found[at][2] is not None else np.count_nonzero(found[at][3]) for at in wanted
-    ]
-    if len(wanted) >= _FEWEST_WORDS and sum(sizes) <= _DENSEST_WORDS * n * len(wanted):
-        places = [np.arange(n) if found[at][2] is None else found[at][2] for at in wanted]
-        parts = np.concatenate([found[at][3] for at in wanted]), np.concatenate(places)
+    """The columns, their matrix, and how many values each one lacks. Word counts are never all dense."""
+    found = {at: _Values.of(column, values) for at, column, values in rows.attributes(wanted)}
+    parts, n = [found.pop(at) for at in wanted], len(rows.ids)
+    columns, missing = [part.column for part in parts], [np.isnan(part.values).sum() for part in parts]
+    filled = sum(np.count_nonzero(part.values) for part in parts)
+    if len(parts) >= _FEWEST_WORDS and filled <= _DENSEST_WORDS * n * len(parts):
+        places = [np.arange(n) if part.rows is None else part.rows for part in parts]
+        cells = np.concatenate([part.values for part in parts]), np.concatenate(places)
         starts = np.cumsum([0, *map(len, places)])
-        return columns, sparse.csc_array((*parts, starts), (n, len(wanted))).tocsr(), missing
-    matrix = np.zeros((n, len(wanted)), order="F")
-    for place, at in enumerate(wanted):
-        column, _, filled, values = found.pop(at)
-        matrix[slice(None) if filled is None else filled, place] = values
-        if column.kind == "number" and _is_binary(matrix[:, place]):
-            columns[place] = replace(column, kind="boolean")
+        return columns, sparse.csc_array((*cells, starts), (n, len(parts))), missing
+    matrix = np.zeros((n, len(parts)), order="F")
+    for at in range(len(parts)):
+        column, values, places = parts.pop(0)  # freed as the matrix fills
+        matrix[slice(None) if places is None else places, at] = values
+        if column.kind == "number" and _is_binary(matrix[:, at]):
+            columns[at] = replace(column, kind="boolean")
     return columns, matrix, missing
 
 

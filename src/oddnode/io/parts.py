@@ -1,5 +1,6 @@
 """What every reader produces, and the one way from there to a `Graph`."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -69,7 +70,7 @@ def _all_ids(links: Links, tables: Sequence[NodeRows]) -> tuple[list[str], np.nd
     tabled = dict.fromkeys(node for table in tables for node in table.ids)
     twins = _twins(links.ids, tabled)
     linked = [twins.get(node, node) for node in links.ids] if twins else links.ids
-    notes = [f"Merged {counted(len(twins), 'id')} with stray spaces into those without."] if twins else []
+    notes = [f"Merged {counted(len(twins), 'id')} with a twin that differs only invisibly."] if twins else []
     if not tables and not twins:
         return linked, np.arange(len(linked), dtype=np.int32), notes
     place = {node: at for at, node in enumerate(tabled | dict.fromkeys(linked))}
@@ -79,12 +80,16 @@ def _all_ids(links: Links, tables: Sequence[NodeRows]) -> tuple[list[str], np.nd
 
 
 def _twins(linked: list[str], tabled: dict[str, None]) -> dict[str, str]:
-    """For an edge's id that differs from another id only in outer spaces, that other id."""
-    spaced = {node.strip(): node for node in sorted(n for n in tabled if n != n.strip())}
-    stray = [n for n in linked if n not in tabled and (n != n.strip() or n in spaced)]
+    """For an edge's id that differs from another only in outer spaces or its accents' form, that other."""
+    untidy = {_tidy(node): node for node in sorted(n for n in tabled if n != _tidy(n))}
+    stray = {n: tidy for n in linked if n not in tabled and ((tidy := _tidy(n)) != n or n in untidy)}
     known = tabled.keys() | linked if stray else set()
-    twins = {n: n.strip() if n.strip() in tabled else spaced.get(n.strip(), n.strip()) for n in stray}
+    twins = {node: tidy if tidy in tabled else untidy.get(tidy, tidy) for node, tidy in stray.items()}
     return {node: twin for node, twin in twins.items() if twin in known}
+
+
+def _tidy(node: str) -> str:
+    return unicodedata.normalize("NFC", node.strip())
 
 
 def _match(linked: dict[str, None], name: str, table: NodeRows) -> list[str]:

@@ -111,9 +111,8 @@ class _Reader:
 
     def take_nodes(self, nodes: Any, links: Links, id_column: str | None) -> None:
         if _is_matrix(nodes):
-            self._take_attributes(
-                Graph(sparse.coo_array((len(nodes.shape) and nodes.shape[0],) * 2), nodes), "the matrix"
-            )
+            n = nodes.shape[0] if nodes.ndim else 0
+            self._take_attributes(Graph(sparse.coo_array((n, n)), nodes), "the matrix")
             return
         table = open_table(self.db, nodes, Expected("node", tuple(filter(None, (id_column, self.label)))))
         self.node_columns += table.columns

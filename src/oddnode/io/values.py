@@ -17,11 +17,19 @@ _MOSTLY = 0.9  # with this share of its spellings of one kind, the rest of a col
 _PROBES = 200
 _MISSING = re.compile(r"|na|n/a|n\.a\.|nan|nat|null|none|nil|missing|unknown|\\n|[-–—?.]+|#n/a|#[a-z/0]+[!?]")
 _BOOLEANS = {"true": 1.0, "yes": 1.0, "t": 1.0, "y": 1.0, "false": 0.0, "no": 0.0, "f": 0.0, "n": 0.0}
-_VERDICTS = (
-    _BOOLEANS
-    | dict.fromkeys("fraud fraudulent anomaly anomalous outlier illicit bad positive confirmed".split(), 1.0)
-    | dict.fromkeys("normal legit legitimate genuine benign inlier licit good ok negative".split(), 0.0)
+_ANOMALOUS = (
+    "fraud",
+    "fraudulent",
+    "anomaly",
+    "anomalous",
+    "outlier",
+    "illicit",
+    "bad",
+    "positive",
+    "confirmed",
 )
+_NORMAL = ("normal", "legit", "legitimate", "genuine", "benign", "inlier", "licit", "good", "ok", "negative")
+_VERDICTS = _BOOLEANS | dict.fromkeys(_ANOMALOUS, 1.0) | dict.fromkeys(_NORMAL, 0.0)
 
 _UNIT = r"[$€£¥₹₩₽%]|\b(?:USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD)\b"
 _SIGNED = re.compile(r"\((?P<a>[^-+]+)\)|(?P<b>[^-+]+)-")
@@ -81,7 +89,7 @@ def as_numbers(spellings: list[str], decimal_mark: str | None) -> np.ndarray | N
 
 def as_levels(name: str, spellings: list[str], counts: np.ndarray) -> tuple[Column, np.ndarray]:
     """A category or text. Spellings that differ in case, spacing or a last period take the commonest."""
-    tidy = [" ".join(unicodedata.normalize("NFC", text).split()) for text in spellings]
+    tidy = [" ".join(unicodedata.normalize("NFC", text).replace("\0", " ").split()) for text in spellings]
     keys = [_plain(text).casefold().removesuffix(".") for text in tidy]
     commonest = {keys[at]: tidy[at] for at in np.argsort(counts, kind="stable").tolist()}
     levels = sorted(commonest.values())

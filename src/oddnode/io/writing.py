@@ -1,12 +1,12 @@
 """Graphs and tables to files and frames."""
 
-import csv
 import os
 from collections.abc import Collection, Iterable, Mapping
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+import duckdb
 import numpy as np
 
 from oddnode.atomic import PathLike, atomic_path
@@ -15,13 +15,19 @@ from oddnode.graph import Graph
 from oddnode.io.arrays import write_arrays
 from oddnode.io.database import database, identifier, literal
 from oddnode.io.folder import check_replaceable, write_folder
-from oddnode.io.formulas import guard
+from oddnode.io.formulas import guard, guard_in_sql
 
 FOLDER_SUFFIXES = ("", ".oddnode", ".graph")
 GRAPH_SUFFIXES = (".mat", ".npz", *FOLDER_SUFFIXES)
-TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".jsonl", ".ndjson")
+_OPTIONS = {
+    ".csv": "csv",
+    ".tsv": "csv, DELIMITER '\t'",
+    ".parquet": "parquet",
+    ".jsonl": "json",
+    ".ndjson": "json",
+}
+TABLE_SUFFIXES = tuple(_OPTIONS)
 _FRAMES = {"pandas": "DataFrame", "polars": "DataFrame", "pyarrow": "table"}
-_BLOCK_ROWS = 65_536
 
 
 def check_output(
@@ -60,12 +66,21 @@ def write_graph(path: PathLike, graph: Graph) -> None:
 def write_table(path: PathLike, columns: Mapping[str, Any]) -> None:
     """Write named columns as CSV, TSV, Parquet or JSON Lines. NaN and None are missing values."""
     check_output(path, suffixes=TABLE_SUFFIXES)
-    suffix, arrays = Path(path).suffix.lower(), _arrays(columns)
-    with atomic_path(path) as scratch:
-        if suffix in (".csv", ".tsv"):
-            _write_text(scratch, arrays, "," if suffix == ".csv" else "\t")
-        else:
-            _write_exact(scratch, arrays, "parquet" if suffix == ".parquet" else "json")
+    options, arrays = _OPTIONS[Path(path).suffix.lower()], _arrays(columns)
+    cells = []
+    for at, (name, array) in enumerate(arrays.items()):
+        cell = f"c{at}::VARCHAR" if array.dtype == object and _holds_text(array) else f"c{at}"
+        if options.startswith("csv"):
+            name, cell = guard(name), guard_in_sql(cell) if cell != f"c{at}" else cell
+        cells.append(f"{cell} AS {identifier(name)}")
+    with atomic_path(path) as scratch, database() as db:
+        db.register("source", {f"c{at}": np.ascontiguousarray(a) for at, a in enumerate(arrays.values())})
+        try:
+            db.execute(
+                f"COPY (SELECT {', '.join(cells)} FROM source) TO {literal(str(scratch))} (FORMAT {options})"
+            )
+        except duckdb.IOException as error:
+            raise OSError(str(error)) from error
 
 
 def to_frame(columns: Mapping[str, Any], library: str = "pandas") -> Any:
@@ -82,8 +97,8 @@ def to_frame(columns: Mapping[str, Any], library: str = "pandas") -> Any:
 def _same(first: PathLike, second: PathLike) -> bool:
     try:
         return Path(first).samefile(second)
-    except OSError:
-        return False
+    except OSError:  # not written yet
+        return os.path.realpath(first) == os.path.realpath(second)
 
 
 def _arrays(columns: Mapping[str, Any]) -> dict[str, np.ndarray]:
@@ -94,24 +109,5 @@ def _arrays(columns: Mapping[str, Any]) -> dict[str, np.ndarray]:
     return {name: a.astype(object) if a.dtype.kind in "UT" else a for name, a in arrays.items()}
 
 
-def _write_text(path: Path, arrays: dict[str, np.ndarray], separator: str) -> None:
-    with path.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file, delimiter=separator)
-        writer.writerow(map(guard, arrays))
-        for start in range(0, len(next(iter(arrays.values()))), _BLOCK_ROWS):
-            block = [_cells(array[start : start + _BLOCK_ROWS]) for array in arrays.values()]
-            writer.writerows(zip(*block, strict=True))
-
-
-def _cells(array: np.ndarray) -> list[Any]:
-    if array.dtype.kind == "b":
-        return np.where(array, "true", "false").tolist()
-    cells = np.where(array == array, array, None).tolist()  # NaN differs from itself
-    return [guard(c) if isinstance(c, str) else c for c in cells] if array.dtype == object else cells
-
-
-def _write_exact(path: Path, arrays: dict[str, np.ndarray], form: str) -> None:
-    with database() as db:
-        db.register("source", {f"c{at}": np.ascontiguousarray(a) for at, a in enumerate(arrays.values())})
-        named = ", ".join(f"c{at} AS {identifier(name)}" for at, name in enumerate(arrays))
-        db.execute(f"COPY (SELECT {named} FROM source) TO {literal(str(path))} (FORMAT {form})")
+def _holds_text(array: np.ndarray) -> bool:
+    return not len(array) or any(isinstance(cell, str) for cell in array)

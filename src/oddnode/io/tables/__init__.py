@@ -3,7 +3,9 @@
 from pathlib import Path
 from typing import Any
 
+from oddnode.errors import OddnodeError
 from oddnode.io.database import Database
+from oddnode.io.files import form
 from oddnode.io.tables.header import Expected
 from oddnode.io.tables.table import Table
 from oddnode.io.tables.text import open_text
@@ -11,11 +13,47 @@ from oddnode.io.tables.typed import open_frame, open_parquet, open_workbook
 
 __all__ = ["Expected", "Table", "open_table"]
 
+_NOT_TABLES = (
+    *(
+        ".xls",
+        ".ods",
+        ".numbers",
+        ".pdf",
+        ".json",
+        ".jsonl",
+        ".ndjson",
+        ".xml",
+        ".html",
+        ".zip",
+        ".bz2",
+        ".xz",
+    ),
+    *(
+        ".pkl",
+        ".pickle",
+        ".pt",
+        ".npy",
+        ".npz",
+        ".mat",
+        ".mtx",
+        ".h5",
+        ".feather",
+        ".graphml",
+        ".gexf",
+        ".gml",
+    ),
+)
+
 
 def open_table(db: Database, source: Any, expected: Expected) -> Table:
     """`source` is a checked `Path`, or a frame of some kind."""
     if not isinstance(source, Path):
         return open_frame(db, source, f"the {expected.rows} table")
+    if source.is_dir() or form(source) in _NOT_TABLES:
+        what = "a folder" if source.is_dir() else f"a {form(source)} file"
+        raise OddnodeError(
+            f"{source} is {what}, which is not read as a table. Save it as CSV, Parquet or .xlsx."
+        )
     if source.suffix.lower() in (".parquet", ".pq"):
         return open_parquet(db, source)
     if source.suffix.lower() in (".xlsx", ".xlsm"):

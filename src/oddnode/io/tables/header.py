@@ -24,7 +24,7 @@ class Expected(NamedTuple):
             return True
         if self.rows == "edge":
             return any(map(names.is_source, row)) and any(map(names.is_target, row))
-        return any(map(names.is_id, row))
+        return any(map(names.is_usual_id, row))
 
 
 def is_comment(row: Row) -> bool:
@@ -44,6 +44,7 @@ def find_header(rows: Sequence[Row], expected: Expected, name: str) -> tuple[int
     usual = sorted(_filled(rows[at]) for at in body)[len(body) // 2]
     full = [at for at in body if 2 * _filled(rows[at]) > usual]
     width = len(rows[full[len(full) // 2]])
+    full = [at for at in full if len(rows[at]) == width or not rows[at][0].startswith(("#", "%"))]
     for at, row in enumerate(rows[: full[0] + _MOST_TITLE_ROWS]):
         cells = _uncommented(row, width)
         fits = len(cells) == width or not is_comment(row)
@@ -70,6 +71,8 @@ def _uncommented(row: Row, width: int) -> list[str]:
 def _names_columns(first: Row, body: list[Row], expected: Expected) -> bool:
     """Whether a first row with none of the usual names is a header all the same."""
     if not first[0].strip() and all(row[0].strip() for row in body):  # a frame, saved with its index
+        return True
+    if names.is_id(first[0]):
         return True
     if any(map(is_value, first)):
         return False

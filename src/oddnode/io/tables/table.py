@@ -12,13 +12,13 @@ from oddnode.errors import OddnodeError, unknown
 from oddnode.io import names
 from oddnode.io.database import Database, literal
 from oddnode.io.formulas import unguard
-from oddnode.io.limits import MOST_COLUMNS, reading
+from oddnode.io.limits import check_columns, reading
 from oddnode.io.values import Misfit, number
 
 Type = Literal["text", "integer", "float", "category", "nested"]
 SAMPLE_ROWS = 200
 _BATCH_CELLS = 70_000_000
-_BATCH_COLUMNS = 500
+_BATCH_COLUMNS = 1000
 
 
 @dataclass
@@ -36,11 +36,7 @@ class Table:
     notes: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        if len(self.columns) > MOST_COLUMNS:
-            raise OddnodeError(
-                f"{self.name} has {len(self.columns):,} columns, and the limit is {MOST_COLUMNS:,}. "
-                "Save the graph as an .npz file."
-            )
+        check_columns(self.name, len(self.columns))
         self.columns = [names.display(name) for name in self.columns]
 
     @cached_property

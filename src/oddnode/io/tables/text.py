@@ -13,13 +13,14 @@ import duckdb
 
 from oddnode.errors import OddnodeError
 from oddnode.io.database import Database, file_literal, literal, scratch_file
-from oddnode.io.files import as_utf8, unpacked
+from oddnode.io.files import as_utf8, form, unpacked
 from oddnode.io.formulas import unguard
-from oddnode.io.limits import LONGEST_LINE, reading
+from oddnode.io.limits import LONGEST_LINE, check_columns, reading
 from oddnode.io.tables.header import Expected, find_header, is_blank, is_comment
 from oddnode.io.tables.table import SAMPLE_ROWS, Table
 
 _SEPARATORS = ("\t", ";", ",", "|", " ")
+_TRUST_IN_SPACES = 0.6  # they may be part of the text
 _DECIMALS = {
     mark: re.compile(rf"\W*(0[{mark}]\d+|[\d., ]*\d[{mark}](\d\d?|\d{{4,}}))\W*") for mark in (".", ",")
 }
@@ -57,8 +58,11 @@ class _Text:
 
 def open_text(db: Database, path: Path, expected: Expected) -> Table:
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
+    names_with_spaces = form(path) == ".csv" and expected.rows == "verdict"  # a lone column, not a list
+    separators = _SEPARATORS[:-1] if names_with_spaces else _SEPARATORS
     with reading(path, "table"):
-        text, rows = _dialect(_Text(as_utf8(unpacked(path, db), path, db), path.name))
+        text, rows = _dialect(_Text(as_utf8(unpacked(path, db), path, db), path.name), separators)
+        check_columns(text.name, max(map(len, rows), default=0))
         start, header = find_header(rows, expected, text.name)
         width = len(header or rows[start])
         query, n_rows = _scan(db, text, start, width, rows)
@@ -73,21 +77,21 @@ def open_text(db: Database, path: Path, expected: Expected) -> Table:
     return table
 
 
-def _dialect(text: _Text) -> tuple[_Text, list[list[str]]]:
+def _dialect(text: _Text, separators: Iterable[str]) -> tuple[_Text, list[list[str]]]:
     """The separator that gives most of the first rows one width, and those rows."""
     lines = list(islice(text.lines(), SAMPLE_ROWS))
     if any(line.count("\0") > 2 for line in lines[:3]):
         raise OddnodeError(f"{text.name} is not a text table. Save it as CSV, Parquet or .xlsx.")
 
     def evenness(separator: str) -> float:
-        rows = _Text(text.path, text.name, separator, padded=True).split(lines)
-        widths = [len(row) for row in rows if not is_blank(row) and not is_comment(row)] or [1]
+        rows = _Text(text.path, text.name, separator, padded=True).split(body)
+        widths = [len(row) for row in rows if not is_blank(row)] or [1]
         width, times = max(Counter(widths).items(), key=lambda pair: pair[::-1])
-        spaces_can_be_text = 0.5 if separator == " " else 1
-        return (width > 1) * times / len(widths) * spaces_can_be_text
+        return (width > 1) * times / len(widths) * (_TRUST_IN_SPACES if separator == " " else 1)
 
-    best = max(_SEPARATORS, key=evenness)
-    separator = best if evenness(best) > (0.45 if best == " " else 0) else ","
+    body = [line for line in lines if not line.startswith(("#", "%"))] or lines
+    best = max(separators, key=evenness)
+    separator = best if evenness(best) > (_TRUST_IN_SPACES / 2 if best == " " else 0) else ","
     after = [line.count(separator + " ") >= line.count(separator) for line in lines if separator in line]
     text = _Text(text.path, text.name, separator, padded=separator != " " and bool(after) and all(after))
     return text, list(text.split(lines))
@@ -118,9 +122,7 @@ def _scan(db: Database, text: _Text, start: int, width: int, head: list[list[str
 
 def _has_gaps(db: Database, query: str) -> bool:
     """Whether DuckDB took a run of spaces for an empty cell."""
-    return bool(
-        db.execute(f"FROM {query} WHERE list_bool_or([x IS NULL FOR x IN [*COLUMNS(*)]]) LIMIT 1").fetchall()
-    )
+    return any(db.execute(f"SELECT bool_or(COLUMNS(*) IS NULL) FROM {query}").fetchall()[0])
 
 
 def _tidied(text: _Text, start: int, width: int, copy: Path) -> Path:

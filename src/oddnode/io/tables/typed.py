@@ -10,7 +10,7 @@ import numpy as np
 
 from oddnode.errors import OddnodeError
 from oddnode.io.database import Database, file_literal
-from oddnode.io.limits import MOST_COLUMNS, check_cells, check_workbook, reading
+from oddnode.io.limits import MOST_COLUMNS, check_rows, check_workbook, reading
 from oddnode.io.tables.header import Expected, find_header
 from oddnode.io.tables.table import SAMPLE_ROWS, Table, Type
 
@@ -46,8 +46,14 @@ def open_frame(db: Database, frame: Any, name: str) -> Table:
     """A frame of pandas, Polars or Arrow, a dict of columns, or rows. No frame library is imported."""
     if isinstance(frame, Table):
         return frame
+    if hasattr(frame, "collect_schema") and hasattr(frame, "collect"):
+        frame = frame.collect()
     if hasattr(frame, "iloc"):
-        return _of_pandas(db, frame.to_frame() if frame.ndim == 1 else frame, name)
+        if frame.ndim == 1:  # values by id, or just ids
+            frame = (
+                frame.rename_axis("id") if frame.dtype.kind in "bf" or frame.isin((-1, 0, 1)).all() else frame
+            ).to_frame()
+        return _of_pandas(db, frame, name)
     if isinstance(frame, Mapping):
         return of_columns(db, name, list(map(str, frame)), list(frame.values()))
     if hasattr(frame, "__arrow_c_stream__"):
@@ -58,11 +64,7 @@ def open_frame(db: Database, frame: Any, name: str) -> Table:
             db.execute(f"CREATE TABLE {view}_rows AS FROM {view}")  # a stream can be read only once
             return _described(db, f"{view}_rows", name)
     rows = np.asarray(frame, None if isinstance(frame, np.ndarray) else object)
-    if (
-        rows.ndim not in (1, 2)
-        or not rows.size
-        or isinstance(rows.flat[0], Sequence) > isinstance(rows.flat[0], str)
-    ):
+    if rows.ndim not in (1, 2) or not rows.size or isinstance(rows.flat[0], list | tuple | dict):
         raise OddnodeError(
             f"Cannot read this {type(frame).__name__} as {name}. Give a path, a frame or rows of one length."
         )
@@ -70,9 +72,9 @@ def open_frame(db: Database, frame: Any, name: str) -> Table:
 
 
 def of_columns(db: Database, name: str, header: list[str] | None, columns: Sequence[Any]) -> Table:
-    if len({len(column) for column in columns}) != 1:
-        raise OddnodeError(f"The columns of {name} are missing or differ in length. Give all one length.")
     with reading(name, "table", "Check its columns."):
+        if len({len(column) for column in columns}) != 1:
+            raise OddnodeError(f"The columns of {name} are missing or differ in length. Give all one length.")
         db.register(view := f"t{next(_serial)}", {f"c{at}": _storable(c) for at, c in enumerate(columns)})
         table = _described(db, view, name, header or [f"column {at + 1}" for at in range(len(columns))])
     table.headed = bool(header)
@@ -89,9 +91,9 @@ def _of_pandas(db: Database, frame: Any, name: str) -> Table:
         for s, p in zip(series, plain, strict=True)
     ]
     table = of_columns(db, name, ["" if s.name is None else str(s.name) for s in series], arrays)
-    for column in series:
-        if str(column.dtype) == "category" and column.dtype.categories.dtype.kind not in "iu":
-            table.types[table.find(str(column.name or ""))] = "category"
+    for at, column in enumerate(series):
+        if str(column.dtype) == "category" and len(table.types) == len(series):
+            table.types[at] = "category"
     return table
 
 
@@ -110,7 +112,7 @@ def _described(db: Database, source: str, name: str, header: list[str] | None = 
             found.append((column, f"c{at}", _type(kind.id)))
     cells = ", ".join(f"{cell} AS c{at}" for at, (_, cell, _) in enumerate(found))
     table = Table(db, name, f"(SELECT {cells} FROM {source})", [f[0] for f in found], [f[2] for f in found])
-    check_cells(name, table.n_rows)
+    check_rows(name, table.n_rows)
     return table
 
 
