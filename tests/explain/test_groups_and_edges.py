@@ -92,5 +92,5 @@ def test_a_hub_is_explained_from_a_sample_and_says_so():
     n = 20_000
     graph = Graph.from_edges(np.zeros(n - 1, int), np.arange(1, n), n, np.append(500, np.ones(n - 1)))
     found = explain(flagging(graph, [0]), graph, 0)
-    assert found.reason == "unusual value: x0 is 500 (neighbours: about 1; all nodes: about 1)"
+    assert found.reason == "unusual value: x0 is 500 (neighbours: about 1)"
     assert (found.degree, len(found.edges)) == (n - 1, 16)

@@ -151,6 +151,23 @@ def test_a_huge_count_among_words_is_named():
     assert reason(Graph(word_graph().adjacency, words), 0).startswith("unusual value: x5 is 900")
 
 
+def test_columns_beside_words_are_read_as_what_they_are():
+    words = word_graph()
+    columns = [*words.columns, Column("country", "category", tuple("ABCDE")), "balance"]
+    balance = np.append([5000, 9e6], np.random.default_rng(0).normal(5000, 500, 298))
+    values = np.column_stack([words.attributes, by_community(range(5), 1), balance])
+    graph = Graph(clean_graph().adjacency, sparse.csr_array(values), columns=columns)
+    assert reason(graph, 0).startswith("unlike its neighbours: country is B (neighbours: A)")
+    assert reason(graph, 1).startswith("unusual value: balance is 9,000,000")
+    assert "of its words" in reason(graph, communities(planted=True).swapped[0])
+
+
+def test_a_rare_value_that_the_neighbours_share_is_set_against_the_usual_one():
+    values = np.ones(300)
+    values[[0, *clean_graph().neighbours(0)]] = 70
+    assert reason(with_column("fee", values), 0) == "unusual value: fee is 70 (neighbours: 70; usual: 1)"
+
+
 def test_a_ring_member_is_told_so_even_if_its_partners_are_not_flagged():
     graph, node = planted_graph(), communities(planted=True).clique[0]
     around = graph.adjacency[graph.neighbours(node)][:, graph.neighbours(node)]
@@ -193,6 +210,7 @@ def test_numbers_are_spelt_plainly(number, text):
 
 def test_close_numbers_get_enough_figures_to_differ():
     assert spell_apart(51.5074, 51.5012) == ["51.5074", "51.5012"]
+    assert spell_apart(21173.23, 4092.87, 21173.23) == ["21,173.23", "4093", "21,173.23"]
 
 
 @st.composite

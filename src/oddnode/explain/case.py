@@ -1,18 +1,15 @@
 """A model's result together with the graph that it is about. Every explanation starts from one."""
 
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from oddnode.columns import Encoding
 from oddnode.detectors.base import Detector
 from oddnode.detectors.result import Result
 from oddnode.errors import OddnodeError
-from oddnode.explain.columns import TableComparison
+from oddnode.explain.comparison import Comparison
 from oddnode.explain.nearby import entries_of, some_nodes
 from oddnode.explain.rings import rings
-from oddnode.explain.words import WordComparison
 from oddnode.graph import Graph
 
 _FROM_EDGES = {"mismatch", "cut"}  # parts that show that a method judges edges
@@ -66,16 +63,8 @@ class Case:
         return numbers
 
     @cached_property
-    def comparison(self) -> TableComparison | WordComparison:
-        """The columns that the model reads, and no others, ready to be compared."""
-        graph, names = self.model.prepare(self.graph), set(self.model.encoding_.names)
-        used = [at for at, column in enumerate(graph.columns) if column.name in names]
-        if len(used) < graph.n_attributes:
-            matrix: Any = graph.attributes
-            columns = tuple(graph.columns[at] for at in used)
-            graph = graph.replace(attributes=matrix[:, used], columns=columns)
-        words = self.model.encoding_.words and (not self.model.raw_attributes or Encoding.fit(graph).words)
-        return WordComparison(graph) if words else TableComparison(graph)
+    def comparison(self) -> Comparison:
+        return Comparison(self.model, self.graph)
 
     @cached_property
     def parts_add_up(self) -> bool:
@@ -104,7 +93,7 @@ class Case:
     def edge_scores(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         """The method's view of the edges between these nodes. If it has none, how unlike the ends are."""
         if self.judged_edges is None:
-            return self.comparison.distances(first, second).astype(np.float64)
+            return self.comparison.distances(first, second)
         return self.judged_edges[entries_of(self.graph.edges, first, second)].astype(np.float64)
 
     @cached_property

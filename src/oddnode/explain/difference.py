@@ -45,12 +45,8 @@ def native(column: Column, code: float) -> Value:
 
 def spell(value: Value, digits: int = 4) -> str:
     """A value for a sentence. A number keeps `digits` figures, and at least its whole part."""
-    if value is None:
-        return "-"
-    if isinstance(value, bool):
-        return str(value).lower()
-    if isinstance(value, str):
-        return clip(value)
+    if not isinstance(value, float):
+        return "-" if value is None else clip(value) if isinstance(value, str) else str(value).lower()
     if value == 0 or not 1e-4 <= abs(value) < 1e15:
         return f"{value + 0:.{digits}g}"
     decimals = max(digits - 1 - floor(log10(abs(value))), 0)
@@ -59,12 +55,15 @@ def spell(value: Value, digits: int = 4) -> str:
 
 
 def spell_apart(value: Value, *others: Value) -> list[str]:
-    """`value` and then `others`, with enough figures that none that differs from it looks the same."""
-    for digits in (3, 6, 12):
-        own, *rest = (spell(each, digits) for each in (value, *others))
-        if all(text != own or other == value for text, other in zip(rest, others, strict=True)):
-            break
-    return [own, *rest]
+    """`value`, exactly if it has at most two decimals, and `others` with enough figures to differ from it."""
+    if not isinstance(value, float):
+        return [spell(each) for each in (value, *others)]
+    gaps = [abs(other - value) for other in others if isinstance(other, float) and other != value]
+    digits = 3
+    if gaps and abs(value) > 50 * min(gaps):
+        digits = min(2 + round(log10(abs(value) / min(gaps))), 15)
+    own = spell(value, 14 if abs(value) < 1e12 and round(value, 2) == value else digits)
+    return [own, *[own if other == value else spell(other, digits) for other in others]]
 
 
 def fixed(score: float) -> str:

@@ -16,6 +16,8 @@ _HIGH = 0.95, 0.99  # the quantiles from which a size or a value is worth a ment
 
 
 class WordComparison:
+    """The methods are those of `Comparison`."""
+
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
         self.words = words = sparse.csr_array(graph.attributes)
@@ -58,7 +60,6 @@ class WordComparison:
         return found
 
     def describe(self, nodes: np.ndarray, strict: np.ndarray) -> list[str]:
-        """What sets each node apart, or nothing. Where `strict`, only what is far from usual."""
         sentences = []
         for span in blocks(len(nodes), _BLOCK):
             overlaps, unshared = self._overlaps(nodes[span])
