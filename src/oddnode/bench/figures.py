@@ -60,7 +60,8 @@ def weight_maps(
     figure, panels = _panels(graphs, *labels, (5.2, 4.0))
     for name, axes in panels.items():
         aucs = _aucs(graphs[name]).reshape(len(weights), -1).T
-        mesh = axes.pcolormesh(weights, weights, aucs, cmap="viridis")
+        darkest = np.nanquantile(aucs, 0.1)  # a poor edge row would wash out the rest
+        mesh = axes.pcolormesh(weights, weights, aucs, cmap="viridis", vmin=darkest)
         light = np.asarray(mesh.norm(aucs)) > 0.55
         for (row, column), auc in np.ndenumerate(aucs):
             text, ink = "" if np.isnan(auc) else f"{1000 * auc:.0f}", "k" if light[row, column] else "w"

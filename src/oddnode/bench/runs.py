@@ -1,7 +1,6 @@
 """The two ways in: `benchmark` for any methods and graphs, and `reproduce` for the SCALA paper."""
 
-import logging
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -10,23 +9,18 @@ from typing import Any
 from oddnode.atomic import PathLike
 from oddnode.bench import EXPERIMENTS, tables
 from oddnode.bench.cells import Cells
-from oddnode.bench.datasets import Unavailable, graph_path
 from oddnode.bench.published import TABLE_2
-from oddnode.bench.trials import NO_TRAINING, OWN, Bench, Subject, Trial, Variant
+from oddnode.bench.subjects import Graphs, Seeds, read_subjects
+from oddnode.bench.trials import NO_TRAINING, OWN, Bench, Trial, Variant
 from oddnode.detectors import METHODS, PRESETS, detector_class, method_name
 from oddnode.errors import OddnodeError, unknown
-from oddnode.graph import Graph
-from oddnode.io import check_output, read_graph
-
-log = logging.getLogger("oddnode")
-Graphs = PathLike | Iterable[PathLike] | Mapping[str, Graph]
 
 
 def benchmark(
     graphs: Graphs,
     methods: str | Iterable[str] = ("auto", "scala"),
     *,
-    seeds: Sequence[int] | Sequence[Sequence[int]] = (0,),
+    seeds: Seeds = (0,),
     preset: str | None = None,
     settings: Mapping[str, Any] | None = None,
     folder: PathLike = "oddnode-bench",
@@ -45,8 +39,8 @@ def benchmark(
         raise OddnodeError(f"The sweep of {name} has no values. Give at least one.")
     variants = [variant for method in _method_names(methods) for variant in _sweep(method, swept)]
     outputs = [Path(folder, "results.csv"), Path(folder, "results.md")]
-    bench = Bench(_subjects(graphs, seeds, data, reading, outputs), preset, settings)
-    bench.check([replace(v, settings={**v.settings, **_remixed(v)}) for v in variants])
+    bench = Bench(read_subjects(graphs, seeds, data, reading, outputs), preset, settings)
+    bench.check([variant.refitted() for variant in variants])
     bench = replace(bench, settings={name: value for name, value in settings.items() if name not in swept})
     with Cells(Path(folder, "cells")) as cells:
         trials = bench.run([*variants, *NO_TRAINING], cells)
@@ -60,7 +54,7 @@ def reproduce(
     graphs: Graphs = PRESETS,
     methods: str | Iterable[str] = tuple(TABLE_2),
     *,
-    seeds: Sequence[int] | Sequence[Sequence[int]] = (0, 1, 2),
+    seeds: Seeds = (0, 1, 2),
     preset: str | None = OWN,
     settings: Mapping[str, Any] | None = None,
     folder: PathLike = "oddnode-bench",
@@ -79,7 +73,7 @@ def reproduce(
     titles = {title.lower(): title for title in TABLE_2}
     variants = [Variant(titles.get(method, method), method) for method in _method_names(methods)]
     outputs = [Path(folder, name + suffix) for name in names for suffix in (".csv", ".md")]
-    bench = Bench(_subjects(graphs, seeds, data, reading, outputs), preset, settings or {})
+    bench = Bench(read_subjects(graphs, seeds, data, reading, outputs), preset, settings or {})
     bench.check([SCALA, *variants] if {"table2", "figure3"} & set(names) else [SCALA])
     sections = []
     with Cells(Path(folder, "cells")) as cells:
@@ -107,53 +101,6 @@ def _sweep(method: str, swept: Mapping[str, list[Any]]) -> list[Variant]:
         cut_weight = settings.pop("cut_weight", None) if method == "scala" else None
         variants[title] = Variant(title, method, settings, cut_weight)
     return list(variants.values())
-
-
-def _remixed(variant: Variant) -> dict[str, float]:
-    return {} if variant.cut_weight is None else {"cut_weight": variant.cut_weight}
-
-
-def _subjects(
-    graphs: Graphs, seeds: Sequence[Any], data: PathLike | None, reading: dict[str, Any], outputs: list[Path]
-) -> list[Subject]:
-    """Every graph, read and checked before any work starts. A data set that isn't at hand is noted."""
-    if isinstance(graphs, Mapping):
-        subjects = [Subject(str(name), graph) for name, graph in graphs.items()]
-    else:
-        sources = (
-            list(dict.fromkeys(graphs))
-            if isinstance(graphs, Iterable) and not isinstance(graphs, str)
-            else [graphs]
-        )
-        subjects = [_read(source, data, reading, outputs) for source in sources]
-        if len({subject.name for subject in subjects}) < len(subjects):
-            subjects = [replace(s, name=str(source)) for s, source in zip(subjects, sources, strict=True)]
-    if not any(subject.graph for subject in subjects):
-        raise OddnodeError(subjects[0].absence if subjects else "There is no graph to measure on. Name one.")
-    for subject in subjects:
-        if subject.graph is None:
-            log.warning("%s is not measured. %s", subject.name, subject.absence)
-        elif subject.graph.labels is None or not all(mark in subject.graph.labels for mark in (0, 1)):
-            raise OddnodeError(
-                f"{subject.name} needs labels for both anomalous and normal nodes. "
-                "Name their column with --label, or plant anomalies with oddnode inject."
-            )
-    each = list(seeds) if seeds and isinstance(seeds[0], Iterable) else [seeds] * len(subjects)
-    if len(each) != len(subjects) or not all(each):
-        raise OddnodeError(
-            f"Give at least one seed, and one count for all {len(subjects)} graphs or for each."
-        )
-    return [replace(s, seeds=tuple(dict.fromkeys(own))) for s, own in zip(subjects, each, strict=True)]
-
-
-def _read(source: PathLike, data: PathLike | None, reading: dict[str, Any], outputs: list[Path]) -> Subject:
-    try:
-        path = graph_path(source, data)
-    except Unavailable as error:
-        return Subject(str(source).lower(), None, absence=str(error))
-    for output in filter(Path.exists, outputs):
-        check_output(output, [path, reading.get("nodes")])
-    return Subject(path.absolute().stem.lower(), read_graph(path, **reading))
 
 
 def _conditions(bench: Bench) -> str:

@@ -10,6 +10,7 @@ import numpy as np
 
 from oddnode.bench.cells import Cells
 from oddnode.bench.metrics import measure_scores
+from oddnode.bench.subjects import Subject
 from oddnode.bench.yardsticks import YARDSTICKS
 from oddnode.detectors import PRESETS, detector_class
 from oddnode.detectors.base import Detector
@@ -34,18 +35,13 @@ class Variant:
     settings: Mapping[str, Any] = field(default_factory=dict)
     cut_weight: float | None = None
 
+    def refitted(self) -> "Variant":
+        """The variant that gives the same scores by a fit of its own."""
+        remixed = {} if self.cut_weight is None else {"cut_weight": self.cut_weight}
+        return Variant(self.title, self.method, {**self.settings, **remixed})
+
 
 NO_TRAINING = tuple(Variant(f"{name} (no training)", name) for name in YARDSTICKS)
-
-
-@dataclass(frozen=True)
-class Subject:
-    """A graph and the seeds to try on it, or why it is absent."""
-
-    name: str
-    graph: Graph | None
-    seeds: Sequence[int] = (0,)
-    absence: str = ""
 
 
 @dataclass

@@ -48,7 +48,7 @@ def _in_child(job: dict[str, Any]) -> str:
         if job["method"] not in YARDSTICKS:
             detector_class(job["method"])
         with ProcessPoolExecutor(1, context) as child:
-            child.submit(run_cell, **job).result()
+            child.submit(run_cell, **job, imported_bytes=_resident_bytes()).result()
     except BrokenProcessPool:
         return "Its process was killed or crashed, perhaps for lack of memory."
     except Exception as error:
@@ -56,14 +56,17 @@ def _in_child(job: dict[str, Any]) -> str:
     return ""
 
 
-def run_cell(method: str, parameters: dict[str, Any], graph_folder: str, path: str) -> None:
+def run_cell(
+    method: str, parameters: dict[str, Any], graph_folder: str, path: str, imported_bytes: int = 0
+) -> None:
+    unmapped = max(0, imported_bytes - _resident_bytes())  # libraries' pages, which a fork leaves out
     graph = read_graph(graph_folder)
     _rehearse(method, parameters, graph)
     compiling: list[float] = []  # kernels that only a large graph calls
     start = time.perf_counter()
     with install_timer("numba:compiler_lock", compiling.append):
         evidence = _score(method, parameters, graph)
-    cost = {"seconds": time.perf_counter() - start - sum(compiling), "peak_bytes": _peak_bytes()}
+    cost = {"seconds": time.perf_counter() - start - sum(compiling), "peak_bytes": _peak_bytes() + unmapped}
     write_tree({"scores": evidence.scores, "parts": evidence.parts, **cost}, path)
 
 
@@ -81,6 +84,10 @@ def _rehearse(method: str, parameters: dict[str, Any], graph: Graph) -> None:
     brief = {name: 1 for name, value in parameters.items() if value and name.endswith(_REPETITIONS)}
     with suppress(OddnodeError):
         _score(method, parameters | brief, small)
+
+
+def _resident_bytes() -> int:
+    return psutil.Process().memory_info().rss
 
 
 def _peak_bytes() -> int:

@@ -18,10 +18,10 @@ from oddnode.errors import OddnodeError
 class Sources(Source):
     """Any number of graphs, all read the same way."""
 
-    graph: Annotated[  # type: ignore[assignment]
+    graph: Annotated[
         list[str] | None,
         Argument(metavar="GRAPH", help="Names of data sets, or files. By default, the paper's five."),
-    ] = None
+    ] = None  # type: ignore[assignment]
 
 
 @dataclass
@@ -87,7 +87,7 @@ def bench(
     quiet: Annotated[bool, Option("--quiet", "-q", help="Show no progress.")] = False,
 ) -> None:
     """Measure the accuracy, time and memory of detectors, or reproduce the SCALA paper."""
-    arguments = plan.arguments() | vars(sources) | {"folder": output, "data": data}
+    arguments: dict[str, Any] = plan.arguments() | vars(sources) | {"folder": output, "data": data}
     arguments["settings"] |= {name: value for name, value in (("n_jobs", jobs), ("device", device)) if value}
     graphs = arguments.pop("graph") or PRESETS
     with progress_bars(quiet):

@@ -1,0 +1,77 @@
+"""The graphs of a run, all read and checked before any work starts."""
+
+import logging
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from oddnode.atomic import PathLike
+from oddnode.bench.datasets import Unavailable, graph_path
+from oddnode.errors import OddnodeError
+from oddnode.graph import Graph
+from oddnode.io import check_output, read_graph
+
+log = logging.getLogger("oddnode")
+Graphs = PathLike | Iterable[PathLike] | Mapping[str, Graph]
+Seeds = Sequence[int] | Sequence[Sequence[int]]  # for every graph, or for each
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A graph and the seeds to try on it, or why it is absent."""
+
+    name: str
+    graph: Graph | None
+    seeds: Sequence[int] = (0,)
+    absence: str = ""
+
+
+def read_subjects(
+    graphs: Graphs, seeds: Seeds, data: PathLike | None, reading: Mapping[str, Any], outputs: Sequence[Path]
+) -> list[Subject]:
+    """A data set that isn't at hand is kept as absent. No graph's file may be among `outputs`."""
+    if isinstance(graphs, Graph):
+        graphs = {"graph": graphs}
+    if isinstance(graphs, Mapping):
+        subjects = [Subject(str(name), graph) for name, graph in graphs.items()]
+    else:
+        sources = [graphs] if isinstance(graphs, str | os.PathLike) else list(dict.fromkeys(graphs))
+        subjects = [_read(source, data, reading, outputs) for source in sources]
+        if len({subject.name for subject in subjects}) < len(subjects):
+            subjects = [replace(s, name=str(source)) for s, source in zip(subjects, sources, strict=True)]
+    _check(subjects)
+    each: list[Any] = (
+        list(seeds) if len(seeds) and isinstance(seeds[0], Iterable) else [seeds] * len(subjects)
+    )
+    if len(each) != len(subjects) or not all(map(len, each)):
+        raise OddnodeError(
+            f"Give at least one seed, and one count for all {len(subjects)} graphs or for each."
+        )
+    return [replace(s, seeds=tuple(dict.fromkeys(own))) for s, own in zip(subjects, each, strict=True)]
+
+
+def _read(
+    source: PathLike, data: PathLike | None, reading: Mapping[str, Any], outputs: Sequence[Path]
+) -> Subject:
+    try:
+        path = graph_path(source, data)
+    except Unavailable as error:
+        return Subject(str(source).lower(), None, absence=str(error))
+    for output in filter(Path.exists, outputs):
+        check_output(output, [path, reading.get("nodes")])
+    return Subject(path.absolute().stem.lower(), read_graph(path, **reading))
+
+
+def _check(subjects: Sequence[Subject]) -> None:
+    if not any(subject.graph for subject in subjects):
+        raise OddnodeError(subjects[0].absence if subjects else "There is no graph to measure on. Name one.")
+    for subject in subjects:
+        if subject.graph is None:
+            log.warning("%s is not measured. %s", subject.name, subject.absence)
+        elif subject.graph.labels is None or not all(mark in subject.graph.labels for mark in (0, 1)):
+            raise OddnodeError(
+                f"{subject.name} needs labels for both anomalous and normal nodes. "
+                "Name their column with --label, or plant anomalies with oddnode inject."
+            )
