@@ -58,6 +58,7 @@ def demo(
     method: Method,
     outputs: Outputs,
     work: Work,
+    save: Save = None,
     folder: Annotated[Path, Option(help="Where the example's two CSV files go.")] = Path("oddnode-demo"),
 ) -> None:
     """Make a small example of accounts and payments, and find its planted fraud."""
@@ -73,7 +74,7 @@ def demo(
         folder = Path(f"{base}-{copy}")
     payments, accounts = write_demo(folder)
     say(f"$ oddnode detect {payments} --nodes {accounts} --label is_fraud", "bold")
-    detect(Source(payments, accounts, label="is_fraud"), method, outputs, work)
+    detect(Source(payments, accounts, label="is_fraud"), method, outputs, work, save)
 
 
 def _write(model: "Detector", graph: "Graph", result: "Result", outputs: Outputs) -> list[tuple[object, ...]]:

@@ -35,11 +35,11 @@ class ContrastiveDetector(Detector):
     width: int = setting(64, low=1, high=4096)
     depth: int = setting(1, low=1, high=8)
     batch_size: int = setting(512, low=2)
-    learning_rate: float = setting(0.01)
+    learning_rate: float = setting(0.015)
     steps: int = setting(400)
     epochs: int | None = setting(None)
     patience: int | None = setting(None, low=1)
-    rounds: int = setting(64, low=1, high=4096)
+    rounds: int = setting(32, low=1, high=4096)
 
     def _views(self, graph: Graph, features: Rows) -> Sequence[View]:
         return [View.of(graph.edges)]

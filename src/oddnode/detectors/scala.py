@@ -18,7 +18,8 @@ from oddnode.nn.encoder import AttentionReadout, Subgraphs, mean_readout
 
 
 def _published(cut_threshold: float, sparse_view_weight: float, **rest: float) -> dict[str, float]:
-    return PUBLISHED | {"cut_threshold": cut_threshold, "sparse_view_weight": sparse_view_weight} | rest
+    mix = {"cut_threshold": cut_threshold, "sparse_view_weight": sparse_view_weight, "cut_weight": 0.2}
+    return PUBLISHED | mix | rest
 
 
 class SCALA(ContrastiveDetector):
@@ -32,7 +33,7 @@ class SCALA(ContrastiveDetector):
 
     cut_threshold: float = setting(0.1, high=1)
     sparse_view_weight: float = setting(0.5, high=1)
-    cut_weight: float = setting(0.2, high=1)
+    cut_weight: float = setting(0.15, high=1)
 
     presets: ClassVar = {
         "cora": _published(0.1, 0.9),
