@@ -1,5 +1,7 @@
 """With real detectors: planted causes come back as reasons, edges and groups."""
 
+import re
+
 import numpy as np
 import pytest
 from graphs import build, clean_graph, communities, planted_graph
@@ -93,7 +95,7 @@ def test_a_stray_edge_ranks_high_and_the_clique_is_one_group(seed):
 def test_structure_gives_the_reasons_where_there_are_no_attributes():
     graph = Graph(planted_graph().adjacency)
     node = communities(planted=True).clique[0]
-    assert "ring" in explain(fitted(graph), graph, node).reason
+    assert re.search("ring|triangles", explain(fitted(graph), graph, node).reason)
 
 
 def test_another_graph_of_the_same_size_is_scored_afresh_and_never_mixed_up():

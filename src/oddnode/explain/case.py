@@ -81,20 +81,20 @@ class Case:
         return excesses
 
     @cached_property
-    def judged_edges(self) -> np.ndarray | None:
-        """For each entry of the graph, the mean of the method's views from its two ends, if it has any."""
+    def entry_scores(self) -> np.ndarray | None:
+        """The method's view of each edge from each of its ends, if it judges edges."""
         scores = self.result.edge_scores
         if scores is None and _FROM_EDGES & self.result.parts.keys() and self.model.scores_new_graphs():
-            scores = self.model.assess(self.graph).edge_scores  # a model file leaves them out
-        if scores is None:
-            return None
-        return (scores + self.graph.edges.matrix(scores).T.tocsr().data) / np.float32(2)
+            return self.model.assess(self.graph).edge_scores  # a model file leaves them out
+        return scores
 
     def edge_scores(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        """The method's view of the edges between these nodes. If it has none, how unlike the ends are."""
-        if self.judged_edges is None:
+        """The mean of the method's two views of each of these edges, or else how unlike its ends are."""
+        scores, edges = self.entry_scores, self.graph.edges
+        if scores is None:
             return self.comparison.distances(first, second)
-        return self.judged_edges[entries_of(self.graph.edges, first, second)].astype(np.float64)
+        there, back = scores[entries_of(edges, first, second)], scores[entries_of(edges, second, first)]
+        return (there.astype(np.float64) + back) / 2
 
     @cached_property
     def usual_edge_scores(self) -> np.ndarray:

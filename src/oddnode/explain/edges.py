@@ -6,6 +6,7 @@ from oddnode.detectors.base import Detector
 from oddnode.detectors.result import Result
 from oddnode.errors import OddnodeError
 from oddnode.explain.case import Case
+from oddnode.explain.nearby import entries_of
 from oddnode.graph import Graph
 
 
@@ -24,17 +25,29 @@ def edges_of(case: Case, top: int | None) -> dict[str, np.ndarray]:
     if top is not None and top < 0:
         raise OddnodeError(f"top is {top}. Set it to a number of edges, or to None for all.")
     first, second, scored = case.graph.edges.sources(), case.graph.edges.indices, case.rows >= 0
-    keep = first < second
-    keep &= top != 0
+    keep = (first < second) & (top != 0)
     if not scored.all():
         keep &= scored[first] | scored[second]
+    if top and (views := case.entry_scores) is not None and scored.all():
+        keep &= _contenders(case, first, views, top)
     first, second = first[keep], second[keep]
-    scores = case.edge_scores(first, second) if case.judged_edges is None else case.judged_edges[keep]
+    scores = case.edge_scores(first, second)
     best = np.arange(len(scores))
     if top and top < len(scores):
         best = np.flatnonzero(scores >= np.partition(scores, -top)[-top])
     standing = np.zeros(case.graph.n_nodes)  # ties go to the edges of the more anomalous nodes
     standing[case.result.nodes] = 1 / case.ranks
     best = best[np.lexsort((-standing[first[best]] - standing[second[best]], -scores[best]))][:top]
-    ids, ranks, scores = case.graph.ids, np.arange(1, len(best) + 1), scores[best].astype(np.float64)
+    ids, ranks, scores = case.graph.ids, np.arange(1, len(best) + 1), scores[best]
     return {"source": ids[first[best]], "target": ids[second[best]], "rank": ranks, "score": scores}
+
+
+def _contenders(case: Case, sources: np.ndarray, views: np.ndarray, top: int) -> np.ndarray:
+    """The entries that may be among the `top` edges: a mean is never above the higher of its two views."""
+    targets, some = case.graph.edges.indices, min(2 * top, len(views))
+    contending = np.zeros(len(views), bool)
+    if some:
+        best = np.argpartition(views, -some)[-some:]  # these hold at least `top` different edges
+        high = np.flatnonzero(views >= case.edge_scores(sources[best], targets[best]).min())
+        contending[high] = contending[entries_of(case.graph.edges, targets[high], sources[high])] = True
+    return contending

@@ -14,6 +14,7 @@ _LONE = "has no neighbours"
 _VERDICTS = {1: "known to be anomalous", 0: "known to be normal"}
 _WATCHED_SHARE, _MOST_WATCHED = 0.05, 10_000  # top ranks that get a close look even if not flagged
 _LEADING_SHARE = 0.01  # top ranks that are told their kind of evidence, if nothing else
+_MOST_SCREENED = 100_000  # top ranks that are searched for a striking value
 _NEIGHBOURS = 100
 _REFERENCE_NODES = 300
 _TIGHT = 0.15  # the least share of linked pairs among the neighbours of a ring-like node
@@ -40,9 +41,10 @@ def reasons(case: Case, rows: np.ndarray) -> np.ndarray:
     lone = case.graph.degrees[nodes] == 0
     known = np.full(len(rows), -1) if result.known is None else result.known[rows]
     watched = case.ranks[rows] <= min(np.ceil(_WATCHED_SHARE * case.graph.n_nodes), _MOST_WATCHED)
-    close = result.flagged[rows] | watched | (known >= 0) | case.comparison.stands_out(nodes)
-    texts = np.full(len(rows), ORDINARY, np.dtypes.StringDType())
-    texts[lone] = _LONE
+    close = result.flagged[rows] | watched | (known >= 0)
+    screened = ~close & (case.ranks[rows] <= _MOST_SCREENED)
+    close[screened] = case.comparison.stands_out(nodes[screened])
+    texts = np.array([ORDINARY, _LONE], np.dtypes.StringDType())[lone.astype(np.intp)]
     texts[close] = _written(case, rows[close], known[close], watched[close])
     return texts
 
