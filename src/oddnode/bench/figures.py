@@ -89,6 +89,7 @@ def threshold_lines(
     axes.set_xlim(-0.001, 1.05)
     axes.set_xticks(thresholds, [f"{value:g}" for value in thresholds])
     axes.grid(color="0.92")
+    axes.set_axisbelow(True)
     axes.legend(frameon=False)
     _save(figure, path)
 
