@@ -69,6 +69,8 @@ def test_a_plain_list_is_the_same_once_reversed_both_ways_or_repeated(save, same
         "a,b,start,end\n1,2,10,20\n2,3,30,40\n",
         "user,shop,source\n1,2,web\n2,3,app\n",
         "Payments,\n,\nPAYER , PAYEE\n1,2\n,\n2,3\n",
+        "1 2 1 1289241911\n2 3 1 1289241941\n",
+        "From Bank,Account,To Bank,Account.1\nx,1,y,2\nx,2,y,3\n",
         "payer, payee\n1, 2\n2, 3\n",
     ],
 )
@@ -80,6 +82,10 @@ def test_lists_as_people_save_them(save, text):
 
 def test_names_with_no_header_are_all_edges(save):
     assert pairs(read_graph(save("e.csv.gz", gzip.compress(b"ann,bob\nbob,cy\n")))) == {"ann-bob", "bob-cy"}
+
+
+def test_a_heading_above_names_is_no_edge(save):
+    assert pairs(read_graph(save("e.csv", "person,friend\nann,bob\n"))) == {"ann-bob"}
 
 
 def test_columns_can_be_named(save):
@@ -122,7 +128,7 @@ def test_direction_counts_only_when_asked_for(save, column):
 def test_a_busy_node_has_the_figures_of_a_quiet_one_like_it():
     sources, targets = np.array([0] * 50 + [51]), np.array([*range(1, 51), 52])
     for values in flow_columns(sources, targets, 53, {"amount": np.full(51, 10.0)}, True).values():
-        np.testing.assert_allclose(values[0], values[51])
+        np.testing.assert_equal(values[0], values[51])
 
 
 def test_the_node_with_large_amounts_stands_alone(column):

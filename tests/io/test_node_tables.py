@@ -49,6 +49,15 @@ def test_a_label_is_never_an_attribute(read):
     assert "active" not in [column.name for column in read(label="active").columns]
 
 
+def test_a_label_with_a_typo_is_still_no_attribute_but_a_label_of_another_sort_is(read):
+    graph = read("id,label,is_fraud\na1,shop,0\na2,bank,maybe\n", "a1,a2\n")
+    assert [column.name for column in graph.columns] == ["label"]
+
+
+def test_the_id_column_is_the_one_that_the_edges_mean(read):
+    assert read("id,account\n1,a1\n2,a2\n", "a1,a2\n").ids.tolist() == ["a1", "a2"]
+
+
 def semicolons(text):
     return text.replace(",", ";").replace(".", ",")
 

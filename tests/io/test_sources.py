@@ -67,9 +67,10 @@ def test_a_frame_without_ids_goes_by_its_index_and_stays_untouched():
 
 
 def test_lists_of_numbers_spread_over_columns():
-    graph = read_graph([("a", "b")], pl.DataFrame({"id": ["b", "a"], "v": [[1, 2], [3, 4]]}))
-    assert [column.name for column in graph.columns] == ["v0", "v1"]
-    assert graph.attributes.tolist() == [[3, 4], [1, 2]]
+    graph = read_graph([("a", "b")], pl.DataFrame({"id": ["b", "a"], "v": [[1, 2], [3, 4]], "gap": None}))
+    assert [column.name for column in graph.columns] == ["v0", "v1", "gap"]
+    assert graph.attributes[:, :2].tolist() == [[3, 4], [1, 2]]
+    assert read_verdicts({"b": True, "a": False}, graph).tolist() == [0, 1]
 
 
 @pytest.mark.parametrize(
@@ -130,6 +131,7 @@ def test_networks_of_other_shapes(save):
     grid = nx.grid_2d_graph(2, 2)
     nx.set_node_attributes(grid, {node: np.array(node) for node in grid}, "x")
     assert read_graph(grid).attributes.tolist() == [[0, 0], [0, 1], [1, 0], [1, 1]]
+    assert read_graph(nx.path_graph(4).edges).n_edges == 3
     assert read_graph(nx.empty_graph(3)).ids.tolist() == [0, 1, 2]
     text = "graph [ node [ id 1 ] node [ id 2 ] edge [ source 1 target 2 ] edge [ source 1 target 2 ] ]"
     assert read_graph(save("g.gml", text)).n_edges == 1
@@ -188,7 +190,9 @@ def test_bad_arrays_name_the_cause(tmp_path, arrays, message):
         read_graph(path)
 
 
-@pytest.mark.parametrize("source", [None, 5, [], [(1, 2), (1,)], {"a": 1}, {"a": [1], "b": []}, np.ones(3)])
+@pytest.mark.parametrize(
+    "source", [None, 5, [], [(1, 2), (1,)], {"a": None}, {"a": [1], "b": []}, np.ones(3)]
+)
 def test_what_is_no_graph_is_refused(source):
     with pytest.raises(OddnodeError):
         read_graph(source)

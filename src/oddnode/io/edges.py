@@ -46,6 +46,8 @@ def _end_columns(table: Table, source: str | None, target: str | None, skipped: 
     if None not in named or set(named) & set(plausible[:2]):  # a lone "source" further right is another thing
         ends = named
     rest = [at for at in plausible if at not in ends]
+    id_like = [at for at in rest if names.is_id(table.columns[at].rstrip("0123456789"))]
+    rest = id_like if len(id_like) == 2 else rest
     if ends.count(None) > len(rest) or ends[0] == ends[1] is not None:
         raise OddnodeError(
             f"Cannot tell two columns for the ends of edges in {table.name}, which has "
@@ -97,7 +99,7 @@ def _numbers(
 ) -> dict[str, np.ndarray]:
     """The columns that hold numbers, by name. The reason for leaving out any other goes in `skipped`."""
     found = dict(table.plain_numbers(columns))
-    numbers = {}
+    numbers: dict[str, np.ndarray] = {}
     for at in columns:
         values = found.pop(at) if at in found else _spelt_numbers(table, at)
         if values is None:
@@ -125,4 +127,6 @@ def _uninformative(values: np.ndarray, headed: bool) -> str | None:
         return "always 1"
     if not headed and len(values) > 9 and (np.diff(np.sort(values)) == 1).all():
         return "row numbers"
+    if not headed and 5e8 < values.min() <= values.max() < 3e9:  # seconds since 1970
+        return "a time"
     return None

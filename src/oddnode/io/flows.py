@@ -49,10 +49,12 @@ def _amounts(
 
 
 def _mean(nodes: np.ndarray, values: np.ndarray, n: int) -> np.ndarray:
-    counts = np.bincount(nodes, minlength=n)
-    return np.where(
-        counts, np.bincount(nodes, values / counts[nodes], n), np.nan
-    )  # dividing first: no overflow
+    """Held within each node's range, so that equal amounts have the same mean however many there are."""
+    least, most = np.full((2, n), np.nan)
+    np.fmin.at(least, nodes, values)
+    np.fmax.at(most, nodes, values)
+    shares = values / np.bincount(nodes, minlength=n)[nodes]  # dividing first cannot overflow
+    return np.clip(np.bincount(nodes, shares, n), least, most)
 
 
 def _median(ends: np.ndarray, values: np.ndarray, n: int) -> np.ndarray:

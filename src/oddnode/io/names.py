@@ -19,10 +19,14 @@ _TARGETS = _set(
     "followee creditor"
 )
 _NODES = _set("node vertex account acct acc user customer client entity member address")
+_THINGS = _set(
+    "person friend author coauthor paper page link shop store merchant item product card device company "
+    "employee manager parent child head tail left right neighbor neighbour followed"
+)
 _KEYS = _set("id key name number no")
+_MAYBE_LABELS = _set("label labels y class target anomaly")
 _LABELS = _set(
-    "label labels y gnd class target groundtruth fraud fraudulent fraudster anomaly anomalous outlier "
-    "illicit laundering sar spam spammer verdict"
+    "gnd groundtruth fraud fraudulent fraudster anomalous outlier illicit laundering sar spam spammer verdict"
 )
 _AMOUNTS = _set("amount amt value weight count price cost total quantity")
 _TIMES = _set("time timestamp ts date datetime day step epoch unixtime year month hour created")
@@ -76,8 +80,18 @@ def is_id(name: str) -> bool:
     return bool(key(name)) and not _core(name, _NODES | _KEYS)
 
 
+def is_heading(name: str) -> bool:
+    """Whether the text names what a column of ids holds, and so is hardly an id itself."""
+    return is_id(name) or _core(name, _NODES | _KEYS) in _SOURCES | _TARGETS | _THINGS
+
+
 def is_label(name: str) -> bool:
-    return key(name) in _LABELS or _core(name, _set("is flag flagged label")) in _LABELS
+    return key(name) in _MAYBE_LABELS or is_surely_label(name)
+
+
+def is_surely_label(name: str) -> bool:
+    core = _core(name, _set("is flag flagged label"))
+    return core in _LABELS or (core in _MAYBE_LABELS and core != key(name))
 
 
 def is_time(name: str) -> bool:

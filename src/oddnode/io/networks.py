@@ -21,6 +21,10 @@ _BYTES_PER_BYTE = 25
 _DRAWING = ("viz", "graphics", "LabelGraphics", "spells", "parents", "networkx_key", "shape_type")
 
 
+def is_network(source: Any) -> bool:
+    return form(source) in FORMS if isinstance(source, Path) else hasattr(source, "is_multigraph")
+
+
 def load_network(db: Database, path: Path) -> Any:
     import networkx as nx
 

@@ -1,7 +1,6 @@
 """A node table to attributes and labels."""
 
 from collections.abc import Collection, Iterator
-from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -99,15 +98,10 @@ def read_nodes(
     if not rows.ids:
         raise OddnodeError(f"{table.name} has no rows with an id. Export it again, or leave it out.")
     label_at = None if label is None else table.find(label)
-    skipped = {
-        at: why for at in range(len(table.columns)) if (why := _unwanted(rows, at, label_at)) is not None
-    }
-    skipped |= {
-        at: "as asked" for name in ignore for at in table.matches(name) if at not in (rows.key, label_at)
-    }
-    columns, matrix, missing = _attributes(
-        rows, [at for at in range(len(table.columns)) if at not in skipped]
-    )
+    asked = {at for name in ignore for at in table.matches(name)}
+    reasons = {at: _unwanted(rows, at, label_at, asked) for at in range(len(table.columns))}
+    skipped = {at: why for at, why in reasons.items() if why is not None}
+    columns, matrix, missing = _attributes(rows, [at for at in reasons if at not in skipped])
     labels = None if label_at is None else rows.verdicts(label_at)
     key = repr(table.columns[rows.key]) if table.columns[rows.key] else "the index"
     read, merged = counted(len(rows.used), "row"), len(rows.used) - len(rows.ids)
@@ -136,14 +130,15 @@ def _id_column(table: Table, known: Collection[str]) -> int:
     def share_known(at: int) -> float:
         name, cells = table.columns[at], table.sample[at]
         distinct = len(set(cells)) > (0.25 if names.is_id(name) else 0.9) * len(cells)
-        if names.is_usual_id(name) and (distinct or not _is_wide(table)):
-            return 1
         return sum(cell.strip() in known for cell in cells) / len(cells) if distinct else 0
 
     first_named = next((at for at, name in enumerate(table.columns) if not names.is_row_number(name)), 0)
-    shares = {at: share_known(at) for at in sorted(range(len(table.columns)), key=rank)}
-    best = max(shares.values())
-    return next(at for at, share in shares.items() if share >= best / 2)
+    ranked = sorted(range(len(table.columns)), key=rank)
+    if names.is_usual_id(table.columns[ranked[0]]) and not _is_wide(table):
+        ranked = [at for at in ranked if names.is_id(table.columns[at])]
+    shares = [share_known(at) for at in ranked]
+    enough = 0.7 * max(shares)
+    return next(at for at, share in zip(ranked, shares, strict=True) if share >= enough)
 
 
 def _is_wide(table: Table) -> bool:
@@ -155,23 +150,32 @@ def _is_code(table: Table, at: int) -> bool:
     return names.is_code(table.columns[at]) and not _is_wide(table)
 
 
-def _unwanted(rows: Rows, at: int, label_at: int | None) -> str | None:
+def _unwanted(rows: Rows, at: int, label_at: int | None, asked: Collection[int]) -> str | None:
     """Why a column is no attribute; "" if that needs no mention."""
     table = rows.table
     name = table.columns[at]
     if at in (rows.key, label_at):
         return ""
+    if at in asked:
+        return "as asked"
     if table.types[at] == "nested":
         return "nested values"
     if not name:
         return "no name" if table.sample[at] and table.types[at] != "integer" else ""
     if names.is_row_number(name) and not (_is_wide(table) and name.isalpha()):
         return "row numbers"
-    if names.is_label(name):
-        with suppress(OddnodeError):
-            if (rows.verdicts(at) >= 0).any():
-                return "looks like a label: name it as the label to measure results"
+    if names.is_label(name) and (
+        (names.is_surely_label(name) and not _is_wide(table)) or _holds_verdicts(rows, at)
+    ):
+        return "looks like a label: name it as the label to measure results"
     return None
+
+
+def _holds_verdicts(rows: Rows, at: int) -> bool:
+    try:
+        return bool((rows.verdicts(at) >= 0).any())
+    except OddnodeError:
+        return False
 
 
 class _Values(NamedTuple):
@@ -201,8 +205,8 @@ def _attributes(rows: Rows, wanted: list[int]) -> tuple[list[Column], Matrix, li
         return columns, sparse.csc_array((*cells, starts), (n, len(parts))), missing
     matrix = np.zeros((n, len(parts)), order="F")
     for at in range(len(parts)):
-        column, values, places = parts.pop(0)  # freed as the matrix fills
-        matrix[slice(None) if places is None else places, at] = values
+        column, values, filled_rows = parts.pop(0)  # freed as the matrix fills
+        matrix[slice(None) if filled_rows is None else filled_rows, at] = values
         if column.kind == "number" and _is_binary(matrix[:, at]):
             columns[at] = replace(column, kind="boolean")
     return columns, matrix, missing

@@ -99,7 +99,7 @@ def _match(linked: dict[str, None], name: str, table: NodeRows) -> list[str]:
     if 2 * shared < min(len(linked), len(table.ids)):
         raise OddnodeError(
             f"Most ids do not match: {name} has {lacking[0]!r}, and {table.name} has {min(lone)!r}. "
-            "Spell them alike, or name the id columns."
+            "Give both the same ids, or name the columns that hold them."
         )
     notes = [f"{table.name}: {counted(len(lone), 'node')} with no edges."] if lone else []
     if lacking:

@@ -13,7 +13,7 @@ from oddnode.graph import Graph
 from oddnode.io import arrays, names, networks
 from oddnode.io.database import Database, database
 from oddnode.io.edges import read_links
-from oddnode.io.files import checked, form
+from oddnode.io.files import checked
 from oddnode.io.folder import read_folder
 from oddnode.io.nodes import read_nodes
 from oddnode.io.notes import listed
@@ -41,6 +41,7 @@ def read_graph(
     """
     ignored = (ignore,) if isinstance(ignore, str) else tuple(ignore or ())
     source, nodes = checked(source), checked(nodes)
+    whole: tuple[Graph, Links | None] | None
     if _is_matrix(source) and _is_matrix(nodes):
         whole, nodes = _of_matrices(source, nodes), None
     else:
@@ -53,9 +54,7 @@ def read_graph(
         reader = _Reader(db, label, ignored)
         if whole:
             links = reader.take_graph(*whole, directed)
-        elif hasattr(source, "is_multigraph") or (
-            isinstance(source, Path) and form(source) in networks.FORMS
-        ):
+        elif networks.is_network(source):
             links = reader.take_network(source)
         else:
             links = reader.take_edges(source, source_column, target_column)

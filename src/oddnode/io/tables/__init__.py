@@ -1,5 +1,6 @@
 """Any table, in a file or in memory, behind one interface."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -13,43 +14,18 @@ from oddnode.io.tables.typed import open_frame, open_parquet, open_workbook
 
 __all__ = ["Expected", "Table", "open_table"]
 
-_NOT_TABLES = (
-    *(
-        ".xls",
-        ".ods",
-        ".numbers",
-        ".pdf",
-        ".json",
-        ".jsonl",
-        ".ndjson",
-        ".xml",
-        ".html",
-        ".zip",
-        ".bz2",
-        ".xz",
-    ),
-    *(
-        ".pkl",
-        ".pickle",
-        ".pt",
-        ".npy",
-        ".npz",
-        ".mat",
-        ".mtx",
-        ".h5",
-        ".feather",
-        ".graphml",
-        ".gexf",
-        ".gml",
-    ),
+_NOT_TABLES = re.compile(
+    r"\.(xls|ods|pdf|jsonl?|ndjson|xml|html|zip|bz2|xz|pkl|pt|np[yz]|mat|mtx|h5|graphml|gexf|gml)"
 )
 
 
 def open_table(db: Database, source: Any, expected: Expected) -> Table:
     """`source` is a checked `Path`, or a frame of some kind."""
+    if isinstance(source, Table):
+        return source
     if not isinstance(source, Path):
         return open_frame(db, source, f"the {expected.rows} table")
-    if source.is_dir() or form(source) in _NOT_TABLES:
+    if source.is_dir() or _NOT_TABLES.fullmatch(form(source)):
         what = "a folder" if source.is_dir() else f"a {form(source)} file"
         raise OddnodeError(
             f"{source} is {what}, which is not read as a table. Save it as CSV, Parquet or .xlsx."

@@ -76,6 +76,8 @@ def _names_columns(first: Row, body: list[Row], expected: Expected) -> bool:
         return True
     if any(map(is_value, first)):
         return False
+    if any(map(names.is_heading, first[:2])):
+        return True
     for cell, column in zip(first, zip(*body, strict=False), strict=False):
         below = [text for text in column if text.strip()]
         if below and all(re.search(r"\d", text) for text in below):

@@ -1,10 +1,11 @@
 """Tables whose cells have types already: Parquet, workbooks, and frames and arrays in memory."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence, Set
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -15,6 +16,11 @@ from oddnode.io.tables.header import Expected, find_header
 from oddnode.io.tables.table import SAMPLE_ROWS, Table, Type
 
 _serial = count()
+_TYPES: dict[str, Type] = {
+    **dict.fromkeys(("float", "double", "decimal"), "float"),
+    **dict.fromkeys(("list", "array", "struct", "map", "blob"), "nested"),
+    "enum": "category",
+}
 
 
 def open_parquet(db: Database, path: Path) -> Table:
@@ -30,7 +36,8 @@ def open_workbook(db: Database, path: Path, expected: Expected) -> Table:
         check_workbook(path)
         with CalamineWorkbook.from_path(str(path)) as book:
             sheets = book.sheet_names
-            sheet = next((s for s in map(book.get_sheet_by_name, sheets) if s.height), None)
+            loaded = (book.get_sheet_by_name(title, load_merged_cells=False) for title in sheets)
+            sheet = next((sheet for sheet in loaded if sheet.height), None)
             rows = sheet.to_python(skip_empty_area=False) if sheet else []
     top = [[_text(cell) or "" for cell in row] for row in rows[:SAMPLE_ROWS]]
     start, header = find_header(top, expected, path.name)
@@ -44,25 +51,16 @@ def open_workbook(db: Database, path: Path, expected: Expected) -> Table:
 
 def open_frame(db: Database, frame: Any, name: str) -> Table:
     """A frame of pandas, Polars or Arrow, a dict of columns, or rows. No frame library is imported."""
-    if isinstance(frame, Table):
-        return frame
     if hasattr(frame, "collect_schema") and hasattr(frame, "collect"):
         frame = frame.collect()
     if hasattr(frame, "iloc"):
-        if frame.ndim == 1:  # values by id, or just ids
-            frame = (
-                frame.rename_axis("id") if frame.dtype.kind in "bf" or frame.isin((-1, 0, 1)).all() else frame
-            ).to_frame()
         return _of_pandas(db, frame, name)
-    if isinstance(frame, Mapping):
+    if isinstance(frame, dict) and not any(map(np.isscalar, frame.values())):
         return of_columns(db, name, list(map(str, frame)), list(frame.values()))
     if hasattr(frame, "__arrow_c_stream__"):
-        with reading(name, "table", "Convert it to a frame."):
-            db.register(
-                view := f"t{next(_serial)}", SimpleNamespace(__arrow_c_stream__=frame.__arrow_c_stream__)
-            )
-            db.execute(f"CREATE TABLE {view}_rows AS FROM {view}")  # a stream can be read only once
-            return _described(db, f"{view}_rows", name)
+        return _of_arrow(db, frame, name)
+    if isinstance(frame, dict | Set):  # a value for each id, or networkx's view of edges
+        frame = list(frame.items() if isinstance(frame, dict) else frame)
     rows = np.asarray(frame, None if isinstance(frame, np.ndarray) else object)
     if rows.ndim not in (1, 2) or not rows.size or isinstance(rows.flat[0], list | tuple | dict):
         raise OddnodeError(
@@ -72,29 +70,43 @@ def open_frame(db: Database, frame: Any, name: str) -> Table:
 
 
 def of_columns(db: Database, name: str, header: list[str] | None, columns: Sequence[Any]) -> Table:
+    """A table of arrays, lists or series. A column of vectors is spread over several."""
+    titles = header or [f"column {at + 1}" for at in range(len(columns))]
+    found: list[tuple[str, np.ndarray, bool]] = []
     with reading(name, "table", "Check its columns."):
         if len({len(column) for column in columns}) != 1:
             raise OddnodeError(f"The columns of {name} are missing or differ in length. Give all one length.")
-        db.register(view := f"t{next(_serial)}", {f"c{at}": _storable(c) for at, c in enumerate(columns)})
-        table = _described(db, view, name, header or [f"column {at + 1}" for at in range(len(columns))])
+        for title, column in zip(titles, columns, strict=True):
+            if (array := _storable(column)).ndim == 1:
+                found.append((title, array, str(getattr(column, "dtype", "")) == "category"))
+            else:
+                found += [(f"{title}{at}", part.copy(), False) for at, part in enumerate(array.T)]
+        db.register(view := f"t{next(_serial)}", {f"c{at}": part[1] for at, part in enumerate(found)})
+        table = _described(db, view, name, [title for title, _, _ in found])
+    table.types = ["category" if part[2] else kind for part, kind in zip(found, table.types, strict=True)]
     table.headed = bool(header)
     return table
 
 
 def _of_pandas(db: Database, frame: Any, name: str) -> Table:
     """The index comes last, as a column that may hold the ids."""
+    if frame.ndim == 1:  # either values by id, or just ids
+        by_id = frame.dtype.kind == "f" or frame.isin((-1, 0, 1)).all()
+        frame = (frame.rename_axis("id") if by_id else frame).to_frame()
     levels = [frame.index.get_level_values(at) for at in range(frame.index.nlevels)]
     series = [*(column for _, column in frame.items()), *levels]
-    plain = [isinstance(s.dtype, np.dtype) and s.dtype != object for s in series]
-    arrays = [
-        s.to_numpy() if p else s.astype(object).to_numpy(na_value=None)
-        for s, p in zip(series, plain, strict=True)
-    ]
-    table = of_columns(db, name, ["" if s.name is None else str(s.name) for s in series], arrays)
-    for at, column in enumerate(series):
-        if str(column.dtype) == "category" and len(table.types) == len(series):
-            table.types[at] = "category"
-    return table
+    return of_columns(db, name, ["" if s.name is None else str(s.name) for s in series], series)
+
+
+def _of_arrow(db: Database, frame: Any, name: str) -> Table:
+    """Given a Polars frame itself, DuckDB asks for PyArrow. Given only its stream, it does not."""
+    if hasattr(frame, "with_columns"):  # DuckDB refuses how Polars exports a column with no type
+        frame = frame.with_columns(column.cast(float) for column in frame if str(column.dtype) == "Null")
+    stream, view = SimpleNamespace(__arrow_c_stream__=frame.__arrow_c_stream__), f"t{next(_serial)}"
+    with reading(name, "table", "Convert it to a frame."):
+        db.register(view, stream)
+        db.execute(f"CREATE TABLE {view}_rows AS FROM {view}")  # a stream can be read only once
+        return _described(db, f"{view}_rows", name)
 
 
 def _described(db: Database, source: str, name: str, header: list[str] | None = None) -> Table:
@@ -103,7 +115,7 @@ def _described(db: Database, source: str, name: str, header: list[str] | None = 
     source += f" t({', '.join(f'c{at}' for at in range(len(relation.columns)))})"
     found: list[tuple[str, str, Type]] = []
     for at, (column, kind) in enumerate(zip(header or relation.columns, relation.types, strict=True)):
-        if kind.id in ("list", "array") and _type(kind.children[0][1].id) in ("integer", "float"):
+        if kind.id in ("list", "array") and _type(cast(Any, kind.children[0][1]).id) in ("integer", "float"):
             length = db.execute(f"SELECT max(len(c{at})) FROM {source}").fetchall()[0][0] or 0
             found += [
                 (f"{column}{i}", f"c{at}[{i + 1}]", "float") for i in range(min(length, MOST_COLUMNS + 1))
@@ -117,42 +129,29 @@ def _described(db: Database, source: str, name: str, header: list[str] | None = 
 
 
 def _type(kind: str) -> Type:
-    if kind.endswith(("int", "integer")):
-        return "integer"
-    if kind in ("float", "double", "decimal"):
-        return "float"
-    return (
-        "category"
-        if kind == "enum"
-        else "nested"
-        if kind in ("list", "array", "struct", "map", "blob")
-        else "text"
-    )
+    return "integer" if kind.endswith(("int", "integer")) else _TYPES.get(kind, "text")
 
 
 def _storable(column: Any) -> np.ndarray:
-    """An array that DuckDB takes without guessing: numbers, text, or lists of numbers."""
-    if isinstance(column, np.ndarray) and column.ndim == 1 and column.dtype.kind in "biuf":
-        return np.ascontiguousarray(column, np.float32 if column.dtype == np.float16 else None)
-    if isinstance(column, np.ndarray) and column.dtype.kind == "M":
-        return column.astype("datetime64[us]")
+    """Numbers, moments or text, which DuckDB takes without guessing; or a row of numbers for each cell."""
+    if isinstance(dtype := getattr(column, "dtype", None), np.dtype) and dtype.kind in "biufM":
+        wider = "datetime64[us]" if dtype.kind == "M" else np.float32 if dtype == np.float16 else None
+        return np.ascontiguousarray(column, wider)
+    if isinstance(dtype, np.dtype) and dtype.kind == "m":
+        return np.asarray(column) / np.timedelta64(1, "D")
+    if hasattr(column, "isna"):  # pandas has several spellings of a missing value
+        column = np.where(column.isna(), None, column.astype(object))
     cells = column.tolist() if hasattr(column, "tolist") else list(column)
     kinds = set(map(type, cells))
-    if all(issubclass(kind, int | np.integer) and kind is not bool for kind in kinds):
-        if not cells or -(2**63) <= min(cells) <= max(cells) < 2**63:
+    with suppress(OverflowError, TypeError, ValueError):  # what is neither, in the end, is text
+        if all(issubclass(kind, int | np.integer) and kind is not bool for kind in kinds):
             return np.array(cells, np.int64)
-    elif kinds <= {float, np.float64, type(None)}:
-        return np.array(cells, np.float64)
-    elif kinds <= {list, np.ndarray, type(None)} and (vectors := _vectors(cells)) is not None:
-        return vectors
+        if kinds <= {float, np.float64, type(None)}:
+            return np.array(cells, np.float64)
+        if kinds <= {list, np.ndarray, type(None)}:
+            gap = np.full(next(np.size(cell) for cell in cells if cell is not None), np.nan)
+            return np.array([gap if cell is None else np.ravel(cell) for cell in cells], np.float64)
     return np.array(cells if kinds == {str} and all(cells) else list(map(_text, cells)), object)
-
-
-def _vectors(cells: list[Any]) -> np.ndarray | None:
-    try:
-        return np.fromiter((c if c is None else np.ravel(c).astype(float).tolist() for c in cells), object)
-    except (TypeError, ValueError):
-        return None
 
 
 def _text(cell: Any) -> str | None:
