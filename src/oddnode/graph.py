@@ -5,14 +5,14 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from scipy import sparse
 
 from oddnode.errors import OddnodeError
 
-Matrix = np.ndarray | sparse.csr_array
+Matrix: TypeAlias = np.ndarray | sparse.csr_array
 Kind = Literal["number", "boolean", "date", "category", "text"]
 MAX_NODES = 2**31 - 1
 
@@ -66,6 +66,7 @@ class Column:
     name: str
     kind: Kind = "number"
     levels: tuple[str, ...] = ()
+    from_edges: bool = False  # summarises the node's edges, such as their mean amount
 
 
 class Graph:

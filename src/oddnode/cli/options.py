@@ -76,7 +76,7 @@ class Source:
         from oddnode.io import read_graph
         from oddnode.progress import track
 
-        options = vars(self) | {"ignore": self.ignore or ()}
+        options: dict[str, Any] = vars(self) | {"ignore": self.ignore or ()}
         (graph,) = (read_graph(path, **options) for path in track([options.pop("graph")], "Reading", 1))
         return graph
 

@@ -89,7 +89,7 @@ class Detector(_Estimator):
         if y is not None and not self.takes_verdicts:
             raise OddnodeError(f"{type(self).__name__} does not learn from known nodes. Use the method auto.")
         self.check()
-        vars(self).pop("result_", None)
+        self.__dict__.pop("result_", None)
         self.seed_ = int(np.random.default_rng(self.random_state).integers(2**62))
         self.state_: Tree = {}
         with threads(self.n_jobs):
@@ -190,7 +190,7 @@ class Detector(_Estimator):
         scores = np.asarray(evidence.scores, np.float64)
         if not np.isfinite(scores).all():
             raise OddnodeError(f"{type(self).__name__} overflowed on these attributes. Scale them down.")
-        fields = vars(evidence) | {"scores": scores, "fingerprint": graph.fingerprint}
+        fields: Tree = vars(evidence) | {"scores": scores, "fingerprint": graph.fingerprint}
         return Result(**fields, nodes=nodes, flagged=scores > threshold, threshold=threshold)
 
     def _fitted(self) -> Result:

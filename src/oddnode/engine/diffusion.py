@@ -10,7 +10,7 @@ from oddnode.engine.workers import gather
 from oddnode.graph import Edges
 from oddnode.kernels.lanes import LANES
 from oddnode.kernels.pooling import project
-from oddnode.kernels.products import Rows, SparseRows
+from oddnode.kernels.products import SparseRows
 
 _SMALLEST = 1e-4  # smaller entries are dropped
 _TOLERANCE = 1e-4
@@ -21,7 +21,7 @@ def diffusion(edges: Edges, restart: float) -> Adjacency:
     n = len(edges.degrees)
     closed = edges.matrix() + sparse.eye_array(n, dtype=np.float32)
     scale = sparse.diags_array((edges.degrees + 1.0) ** -0.5)
-    step = Rows(sparse.csr_array((1 - restart) * scale @ closed @ scale)).values
+    step = SparseRows.of(sparse.csr_array((1 - restart) * scale @ closed @ scale))
     pairs = Edges.of(sparse.csr_array(closed @ closed).sorted_indices())
     by_column = gather(partial(_columns, step, restart, pairs), n, LANES, "Diffusing")
     matrix = pairs.matrix(by_column).T.tocsr()  # the same pattern, since that is symmetric

@@ -106,7 +106,7 @@ class Sampler:
         """Endless epochs of `steps` batches, cut from shuffled passes over `targets` and sampled ahead."""
         passes = (
             (batch, turn)
-            for turn in count(rng.integers(2**32, 2**47))  # rounds that scoring never reaches
+            for turn in count(int(rng.integers(2**32, 2**47)))  # rounds that scoring never reaches
             for batch in np.array_split(rng.permutation(targets), -(-len(targets) // batch_size))
         )
         calls = (partial(self._batches, list(islice(passes, _BATCHES_AHEAD))) for _ in count())

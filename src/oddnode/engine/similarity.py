@@ -97,7 +97,7 @@ def _hash_keys(features: Rows, seed: int, start: int, stop: int) -> np.ndarray:
     """Keys that tend to be close for similar rows: a weighted MinHash of words, or signs of projections."""
     rng = np.random.default_rng(seed)
     if isinstance(features.values, SparseRows):
-        return word_keys(features.values, 1 / rng.exponential(size=features.shape[1]), start, stop)
+        return word_keys(features.values, np.reciprocal(rng.exponential(size=features.shape[1])), start, stop)
     planes = rng.normal(size=(features.shape[1], 32)).astype(np.float32)
     return np.packbits(features.values[start:stop] @ planes > 0, axis=1).view(">u4")[:, 0].astype(np.int64)
 

@@ -9,12 +9,15 @@ import operator
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 LANES = 64
 WINDOW = 32  # how many values `find` looks at
+intrinsic: Any = (
+    extending.intrinsic
+)  # callers leave out an intrinsic's first argument, which mypy cannot know
 
 
 class _Lanes(types.Type):

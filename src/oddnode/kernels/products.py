@@ -18,21 +18,19 @@ class SparseRows(NamedTuple):
     indices: np.ndarray
     data: np.ndarray
 
+    @classmethod
+    def of(cls, matrix: sparse.csr_array) -> "SparseRows":
+        return cls(
+            frozen(matrix.indptr, np.int64), frozen(matrix.indices, np.int32), frozen(matrix.data, float)
+        )
+
 
 class Rows:
     """An attribute matrix, ready for kernels: float32 if dense, float64 if sparse."""
 
     def __init__(self, matrix: Matrix) -> None:
         self.shape = matrix.shape
-        self.values: SparseRows | np.ndarray = (
-            SparseRows(
-                frozen(matrix.indptr, np.int64),
-                frozen(matrix.indices, np.int32),
-                frozen(matrix.data, np.float64),
-            )
-            if isinstance(matrix, sparse.csr_array)
-            else frozen(matrix, np.float32)
-        )
+        self.values = frozen(matrix, np.float32) if isinstance(matrix, np.ndarray) else SparseRows.of(matrix)
 
     def dots(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         """Row `left[i]` times row `right[i]`, or 0 if `right[i]` is -1. Runs of one `left` are quickest."""

@@ -10,9 +10,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from oddnode.kernels import pooling
+from oddnode.kernels import pooling as _kernels
 from oddnode.kernels.lanes import LANES
 from oddnode.kernels.products import Rows, SparseRows
+
+pooling: Any = _kernels  # called with saved tuples of arrays, whose lengths mypy cannot follow
 
 
 def project(matrix: Rows, rows: np.ndarray, weight: Tensor) -> Tensor:
@@ -84,7 +86,7 @@ def _zeros(*shape: int) -> np.ndarray:
 class _Project(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, matrix: SparseRows, rows: np.ndarray, weight: Tensor) -> Tensor:
-        ctx.inputs, ctx.shape = (matrix, rows), weight.shape
+        ctx.matrix, ctx.rows, ctx.shape = matrix, rows, weight.shape
         out = _zeros(len(rows), weight.shape[1])
         pooling.project(matrix, rows, _array(weight), out)
         return torch.from_numpy(out)
@@ -92,7 +94,7 @@ class _Project(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, d_out: Tensor) -> Any:
         d_weight = _zeros(*ctx.shape)
-        pooling.project_backward(*ctx.inputs, _array(d_out), d_weight)
+        pooling.project_backward(ctx.matrix, ctx.rows, _array(d_out), d_weight)
         return None, None, torch.from_numpy(d_weight)
 
 
