@@ -96,8 +96,8 @@ class Detector(_Estimator):
             self.uses_structure_ = not _require_graph(graph).n_attributes
             seen = self.prepare(graph)
             self.encoding_ = Encoding.fit(seen, self.raw_attributes)
-            evidence = self._fit(seen, self._features(seen))
-            evidence = evidence if y is None else self._learn_verdicts(seen, evidence, y)
+            features = self._features(seen)
+            evidence = self._fit(seen, features) if y is None else self._learn_verdicts(seen, features, y)
         result = self._flag(graph, evidence, np.arange(graph.n_nodes), self._threshold(evidence))
         self.result_ = result.flag_top(self.contamination, self.top_k)
         return self
@@ -166,8 +166,8 @@ class Detector(_Estimator):
             "Fit it on this graph, or use a method such as auto or scala."
         )
 
-    def _learn_verdicts(self, graph: Graph, evidence: Evidence, y: Any) -> Evidence:
-        """For a method that `takes_verdicts`: the evidence again, re-ranked by them."""
+    def _learn_verdicts(self, graph: Graph, features: Matrix, y: Any) -> Evidence:
+        """For a method that `takes_verdicts`: as `_fit`, and re-ranked by them."""
         raise NotImplementedError
 
     def _threshold(self, evidence: Evidence) -> float:
@@ -191,7 +191,10 @@ class Detector(_Estimator):
         if not np.isfinite(scores).all():
             raise OddnodeError(f"{type(self).__name__} overflowed on these attributes. Scale them down.")
         fields: Tree = vars(evidence) | {"scores": scores, "fingerprint": graph.fingerprint}
-        return Result(**fields, nodes=nodes, flagged=scores > threshold, threshold=threshold)
+        flagged = scores > threshold
+        if evidence.known is not None:  # a verdict overrules the score
+            flagged = np.where(evidence.known < 0, flagged, evidence.known == 1)
+        return Result(**fields, nodes=nodes, flagged=flagged, threshold=threshold)
 
     def _fitted(self) -> Result:
         if "result_" not in vars(self):

@@ -13,7 +13,7 @@ from numba.core import event
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Sums may be reordered, which lets them use vector instructions. NaN and infinity keep their meaning.
-_OPTIONS = {"nogil": True, "fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy"}
+_OPTIONS: dict[str, Any] = {"nogil": True, "fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy"}
 
 
 class _FirstCompilation(event.Listener):
