@@ -11,9 +11,9 @@ from oddnode.graph import Edges, Matrix
 from oddnode.kernels.products import Rows
 from oddnode.storage import Tree
 
-_FAR_WEIGHT = 2  # of the second hop against the first
-_FAINT = 0.1  # a mean of unit vectors that is shorter than this points nowhere in particular
-_CLOSE = 0.01  # squared distances below this all mean "the same"
+_FAR_WEIGHT = 3  # of the second hop against the first
+_FAINT = 0.25  # a mean of unit vectors that is shorter than this points nowhere in particular
+_CLOSE = 0.25  # squared distances below this all mean "the same"
 
 
 class Agreement(NamedTuple):

@@ -9,15 +9,15 @@ from oddnode.engine.workers import Task, map_ranges
 from oddnode.graph import Edges, Matrix
 from oddnode.storage import Tree
 
-RANK = 128
+RANK = 64
 BLOCK = 1 << 12  # nodes in one task
 _VOCABULARY = 1 << 15  # the commonest words that the embedding reads
-_POWER_STEPS = 3
+_POWER_STEPS = 6
 _LEAST_RELEVANCE = 0.05
 
 
 def fit_embedding(edges: Edges, features: Matrix, rows: Matrix, rng: np.random.Generator) -> Tree:
-    """From some `rows` of the features: weights for the columns, and their main directions if they are many."""
+    """From some `rows` of the features: column weights, and the main directions if columns are many."""
     if isinstance(rows, np.ndarray):
         weights, kept = _relevance(edges, features, rng, rows.shape[0]), np.arange(rows.shape[1])
     else:

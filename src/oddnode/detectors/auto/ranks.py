@@ -1,0 +1,19 @@
+"""Where a value stands among those of the fitted graph."""
+
+import numpy as np
+
+from oddnode.storage import Tree
+
+_KNOTS = 512
+
+
+def fit_ranks(values: np.ndarray) -> Tree:
+    """Some of the values, each with the share that lies below it."""
+    ordered = np.sort(values)
+    knots = np.unique(ordered[np.arange(_KNOTS) * len(ordered) // _KNOTS])
+    return {"knots": knots, "shares": np.searchsorted(ordered, knots) / len(ordered)}
+
+
+def rank(ranks: Tree, values: np.ndarray) -> np.ndarray:
+    """From 0 to just under 1."""
+    return np.interp(values, ranks["knots"], ranks["shares"])
