@@ -123,6 +123,7 @@ def test_amounts_become_figures_per_edge(save, column):
 def test_direction_counts_only_when_asked_for(save, column):
     graph = read_graph(save("e.csv", "to,from\na,b\n"), directed=True)
     assert column(graph, "share of edges sent") == {"a": 0, "b": 1}
+    assert all(column.from_edges for column in graph.columns)
 
 
 def test_a_busy_node_has_the_figures_of_a_quiet_one_like_it():

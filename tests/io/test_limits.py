@@ -4,6 +4,7 @@ import networkx as nx
 import openpyxl
 import pytest
 from graphs import clean_graph
+from scipy.io import savemat
 
 from oddnode import OddnodeError, read_graph
 from oddnode.io import limits, write_graph, write_table
@@ -59,6 +60,20 @@ def test_cut_off_files_are_named(tmp_path, name):
 def test_input_past_a_limit_is_refused(save, name, content, message):
     with pytest.raises(OddnodeError, match=message):
         read_graph(save(name, content))
+
+
+def test_a_mat_file_with_a_damaged_tag_is_refused(tmp_path):
+    savemat(path := tmp_path / "g.mat", {"A": [[0.0, 1], [1, 0]]})
+    damaged = bytearray(path.read_bytes())
+    damaged[-40] = 97  # the type of the four numbers
+    path.write_bytes(damaged)
+    with pytest.raises(OddnodeError, match="unknown type"):
+        read_graph(path)
+
+
+def test_an_interrupted_query_is_not_blamed_on_the_file():
+    with pytest.raises(KeyboardInterrupt), limits.reading("g.csv", "table"):
+        raise RuntimeError("Query interrupted")
 
 
 def test_a_file_that_unpacks_too_far_is_refused(save, monkeypatch):

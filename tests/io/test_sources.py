@@ -201,7 +201,13 @@ def test_what_is_no_graph_is_refused(source):
 def test_files_need_no_frame_library_torch_or_numba(save, tmp_path):
     script = """
 import sys
-sys.modules.update(dict.fromkeys(["pandas", "polars", "pyarrow", "torch_geometric", "torch", "numba"]))
+from importlib.machinery import PathFinder
+class Without(PathFinder):
+    @classmethod
+    def find_spec(cls, name, *rest):
+        absent = name in ("pandas", "polars", "pyarrow", "torch_geometric", "torch", "numba")
+        return None if absent else super().find_spec(name, *rest)
+sys.meta_path[sys.meta_path.index(PathFinder)] = Without
 import networkx, pytest
 from oddnode import OddnodeError
 from oddnode.io import read_graph, to_frame, write_table

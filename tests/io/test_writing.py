@@ -86,7 +86,7 @@ def test_outputs_are_checked_before_any_work(save, tmp_path):
 
 def table_graph():
     nodes = {"id": ["b", "é", "a"], "city": ["x", None, "y"], "bad": [1, 0, None]}
-    return read_graph([("a", "b")], nodes, label="bad")
+    return read_graph([("a", "b", 2.5)], nodes, label="bad")
 
 
 @pytest.mark.parametrize("name", ["g.mat", "g.npz", "g"])
@@ -100,6 +100,7 @@ def test_graphs_read_back(tmp_path, same, name, make):
     write_graph(tmp_path / name, graph)
     back = read_graph(tmp_path / name)
     same(back, graph)
+    assert back.columns == graph.columns
     np.testing.assert_equal(dict(back.label_kinds), dict(graph.label_kinds))
 
 

@@ -13,7 +13,7 @@ from scipy import sparse
 from oddnode.errors import OddnodeError
 from oddnode.graph import Graph
 from oddnode.io.folder import check_format, columns_of
-from oddnode.io.limits import check_archive, reading
+from oddnode.io.limits import check_archive, check_mat_tags, reading
 from oddnode.io.notes import counted, edge_summary, listed
 from oddnode.io.parts import Links
 from oddnode.memory import require_memory
@@ -33,8 +33,10 @@ def load_mat(path: Path) -> dict[str, Any]:
     from scipy.io import matlab
 
     with reading(path, ".mat file"), path.open("rb") as file:
-        if matlab.matfile_version(file)[0] == 2:
+        if (version := matlab.matfile_version(file)[0]) == 2:
             raise OddnodeError(f"{path} is a MATLAB 7.3 file, which is HDF5. Save it with the option -v7.")
+        if version == 1:
+            check_mat_tags(file)
         found = [entry for entry in matlab.whosmat(file) if entry[2] not in ("cell", "struct", "object")]
         cells = sum(math.prod(shape) for _, shape, kind in found if kind not in ("sparse", "logical"))
         require_memory(8 * cells, f"Unpacking {path}", "Save its matrices as sparse ones.")

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import duckdb
 
+from oddnode.io.limits import pass_on_interrupt
+
 Database = duckdb.DuckDBPyConnection
 
 
@@ -23,7 +25,11 @@ def database() -> Iterator[Database]:
         }
         with duckdb.connect(config=settings) as db:  # type: ignore[arg-type]
             db.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
-            yield db
+            try:
+                yield db
+            except RuntimeError as error:
+                pass_on_interrupt(error)
+                raise
 
 
 def identifier(name: str) -> str:

@@ -3,7 +3,7 @@
 import json
 import tempfile
 import zlib
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -76,7 +76,7 @@ def check_format(name: object, found: int, newest: int) -> None:
 
 
 def columns_of(saved: list[dict[str, Any]]) -> tuple[Column, ...]:
-    return tuple(Column(**column | {"levels": tuple(column["levels"])}) for column in saved)
+    return tuple(replace(Column(**column), levels=tuple(column["levels"])) for column in saved)
 
 
 def _fill(folder: Path, graph: Graph) -> None:

@@ -1,10 +1,13 @@
 """What a file may cost before it is refused, and how a parser's complaint about one reaches the user."""
 
+import os
 import re
+import struct
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 from xml.parsers import expat
 
 from oddnode.errors import OddnodeError
@@ -18,6 +21,8 @@ DEEPEST = 100
 FREELY_UNPACKED = 250_000_000  # bytes; past this, the next limit holds
 MOST_EXPANSION = 200
 _BLOCK = 1 << 22
+_MAT_VARIABLE = 14
+_MAT_TYPES = (1, 2, 3, 4, 5, 6, 7, 9, 12, 13, _MAT_VARIABLE, 16, 17, 18)
 _FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s[^>]*?\br=["']([A-Z]+)(\d+)["'][^>/]*>""")
 
 
@@ -31,10 +36,15 @@ def reading(name: object, what: str, remedy: str = "Save or download it again.")
     except MemoryError as error:
         raise OddnodeError(f"{name} does not fit in memory. Use a larger machine.") from error
     except Exception as error:
-        if isinstance(error.__cause__ or error.__context__, KeyboardInterrupt):  # DuckDB wraps Ctrl-C
-            raise KeyboardInterrupt from error
+        pass_on_interrupt(error)
         cause = (str(error).strip() or type(error).__name__).splitlines()[0][:200].rstrip(".")
         raise OddnodeError(f"{name} is cut off, damaged or not a {what} ({cause}). {remedy}") from error
+
+
+def pass_on_interrupt(error: Exception) -> None:
+    """DuckDB turns Ctrl-C into a RuntimeError."""
+    if isinstance(error, RuntimeError) and "Query interrupted" in str(error):
+        raise KeyboardInterrupt from error
 
 
 def check_rows(name: str, n_rows: int, bytes_per_row: float = 0) -> None:
@@ -85,6 +95,21 @@ def check_workbook(path: Path) -> None:
                     f"{MOST_SHEET_CELLS:,} cells. Delete any stray cells, or save it as CSV."
                 )
             require_memory(150 * size, f"Reading {path}", "Save it as CSV.")
+
+
+def check_mat_tags(file: BinaryIO) -> None:
+    """SciPy crashes on an unknown type of element. Compressed variables have a checksum; the rest do not."""
+    file.seek(126)
+    tag = struct.Struct("<II" if file.read(2) == b"IM" else ">II")
+    while head := file.read(8):
+        kind, size = tag.unpack(head)
+        end = file.tell() + size
+        while kind == _MAT_VARIABLE and file.tell() < end:
+            inner, length = tag.unpack(file.read(8))
+            if inner & 0xFFFF not in _MAT_TYPES or (not inner >> 16 and file.tell() + length > end):
+                raise ValueError("an element has an unknown type or size")
+            file.seek(0 if inner >> 16 else length + -length % 8, os.SEEK_CUR)  # a small one fits in its tag
+        file.seek(end)
 
 
 def check_depth(name: object, depth: int) -> None:

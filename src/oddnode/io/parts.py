@@ -51,18 +51,15 @@ def assemble(links: Links, tables: Sequence[NodeRows], directed: bool) -> Graph:
     graph = Graph.from_edges(sources, targets, len(ids), ids=_id_array(ids, whole))
     summary = edge_summary(links.name, len(sources), int((sources == targets).sum()), graph.n_edges)
     notes = [summary, *links.notes, *(note for table in tables for note in table.notes), *notes]
+    if not any(table.columns for table in tables):
+        notes.append("The nodes have no attributes of their own, so their place in the graph stands in.")
     if directed or links.numbers:
         flows = flow_columns(sources, targets, len(ids), links.numbers, links.oriented)
-        matrix = np.column_stack(list(flows.values()))
-        tables = [*tables, NodeRows(links.name, ids, list(map(Column, flows)), matrix)]
+        columns = [Column(name, from_edges=True) for name in flows]
+        tables = [*tables, NodeRows(links.name, ids, columns, np.column_stack(list(flows.values())))]
         notes.append(f"Node attributes made from the edges: {listed(flows)}.")
-    if not any(table.columns for table in tables):
-        notes.append("The nodes have no attributes, so their place in the graph stands in.")
-    return (
-        _with_tables(graph, tables).replace(notes=tuple(notes))
-        if tables
-        else graph.replace(notes=tuple(notes))
-    )
+    graph = graph.replace(notes=tuple(notes))
+    return _with_tables(graph, tables) if tables else graph
 
 
 def _all_ids(links: Links, tables: Sequence[NodeRows]) -> tuple[list[str], np.ndarray, list[str]]:
