@@ -241,7 +241,9 @@ def _ordered_ids(ids: Any, n: int) -> tuple[np.ndarray, np.ndarray | None]:
         raise OddnodeError(
             f"The ids have shape {ids.shape}, but there are {n:,} nodes. Give one id for each."
         )
-    if ids.dtype == object and all(isinstance(node, int | np.integer) and abs(node) < 2**63 for node in ids):
+    if ids.dtype == object and all(
+        isinstance(node, int | np.integer) and abs(int(node)) < 2**63 for node in ids
+    ):
         ids = ids.astype(np.int64)
     if ids.dtype.kind in "iu":
         order = np.argsort(ids, kind="stable")

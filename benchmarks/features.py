@@ -1,0 +1,134 @@
+"""Time every feature, through the Python API and the command, on a small and a ten times larger input.
+
+python benchmarks/features.py [--nodes 2000] [WORD ...]     (only the features whose names hold a WORD)
+
+The Python column leaves out imports and compilation. The command column is the whole process.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import chdir
+from functools import partial
+from pathlib import Path
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+import oddnode
+from oddnode.detectors import METHODS, detector_class
+from oddnode.explain import explain
+from oddnode.io import write_graph, write_table
+
+SOURCES = {
+    "CSV": ["edges.csv", "nodes.csv"],
+    "gzipped TSV": ["edges.tsv.gz", "nodes.tsv.gz"],
+    "Parquet": ["edges.parquet", "nodes.parquet"],
+    "xlsx": ["edges.xlsx", "nodes.xlsx"],
+    "GraphML": ["graph.graphml"],
+    "GEXF": ["graph.gexf"],
+    "GML": ["graph.gml"],
+    ".mat": ["graph.mat"],
+    ".npz": ["graph.npz"],
+    "a graph folder": ["graph"],
+}
+
+
+def write_inputs(n):
+    """A generated graph in every format, in the current folder, and the objects that Python can pass."""
+    graph = oddnode.generate(n, 6 * n, 12, seed=n)
+    network = nx.from_scipy_sparse_array(graph.adjacency.astype(bool), edge_attribute=None)
+    nodes = pd.DataFrame(graph.attributes.astype(float).round(4)).add_prefix("measure")
+    nx.set_node_attributes(network, nodes.to_dict("index"))
+    tables = {"edges": nx.to_pandas_edgelist(network), "nodes": nodes.reset_index(names="id")}
+    for name, table in tables.items():
+        table.to_csv(f"{name}.csv", index=False)
+        table.to_csv(f"{name}.tsv.gz", sep="\t", index=False)
+        table.to_parquet(f"{name}.parquet")
+        table.to_excel(f"{name}.xlsx", index=False)
+    for form in ("graphml", "gexf", "gml"):
+        getattr(nx, f"write_{form}")(network, f"graph.{form}")
+    for path in ("graph.mat", "graph.npz", "graph"):
+        write_graph(path, graph)
+    known = np.append(np.flatnonzero(graph.labels == 1)[:10], np.flatnonzero(graph.labels == 0)[:40])
+    write_table("known.csv", {"node": known, "label": graph.labels[known]})
+    return graph, network, tables, np.where(np.isin(np.arange(n), known), graph.labels, -1)
+
+
+def features(n):
+    """Each feature's name, its call and its command. Later ones use what earlier ones leave."""
+    graph, network, tables, verdicts = write_inputs(n)
+    for name, files in SOURCES.items():
+        command = f"convert {' --nodes '.join(files)} -o converted.npz"
+        yield f"read {name}", partial(oddnode.read_graph, *files), command
+    yield "read pandas frames", partial(oddnode.read_graph, *tables.values()), None
+    yield "read networkx", partial(oddnode.read_graph, network), None
+    yield "convert to a folder", partial(write_graph, "copy", graph), "convert graph.npz -o copy"
+    yield "inject", partial(oddnode.inject, graph), "inject graph.npz -o injected.npz"
+    model = oddnode.Auto().fit(graph)
+    model.save("auto.model")
+    table, with_model = oddnode.score_table(model, graph), "score auto.model graph"
+    yield "save and load", lambda: (model.save("copy.model"), oddnode.load("copy.model")), None
+    yield "reasons", partial(oddnode.score_table, model, graph), None
+    for form in ("csv", "parquet", "jsonl"):
+        yield f"write {form}", partial(write_table, f"s.{form}", table), f"{with_model} -o s.{form}"
+    yield "explain a node", partial(explain, model, graph, 1), "explain graph --model auto.model --node 1"
+    yield "report", partial(oddnode.write_report, "r.html", model, graph), f"{with_model} --report r.html"
+    yield "fit with verdicts", partial(oddnode.Auto().fit, graph, verdicts), "detect graph --known known.csv"
+    for method in METHODS:
+        fitted = detector_class(method)()
+        yield f"fit `{method}`", partial(fitted.fit, graph), f"detect graph --method {method} --save m.model"
+        if fitted.scores_new_graphs():
+            yield f"score `{method}`", partial(fitted.assess, graph), "score m.model graph"
+
+
+def seconds(call):
+    start = time.perf_counter()
+    call()
+    return time.perf_counter() - start
+
+
+def run(command, **environment):
+    arguments = [sys.executable, "-m", "oddnode", *command.split()]
+    subprocess.run(arguments, check=True, capture_output=True, env=os.environ | environment)
+
+
+def measure(n, words, warm_up):
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        for name, call, command in features(n):
+            if not words or any(word in name for word in words):
+                if warm_up:
+                    call()
+                yield name, f"{seconds(call):.3f}", f"{seconds(partial(run, command)):.1f}" if command else ""
+                print(f"{n:,} nodes: {name}", file=sys.stderr)
+
+
+def first_run():
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        for command in ("demo", "demo --method scala"):
+            cache = str(Path(tempfile.mkdtemp(dir=folder)))
+            cold, warm = (seconds(partial(run, command, NUMBA_CACHE_DIR=cache)) for _ in range(2))
+            print(f"`oddnode {command}` takes {cold:.1f} s when it has to compile, and then {warm:.1f} s.")
+        print(f"`oddnode --help` takes {seconds(partial(run, '--help')):.2f} s.")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--nodes", type=int, default=2000)
+    parser.add_argument("words", nargs="*")
+    options = parser.parse_args()
+    sizes = options.nodes, 10 * options.nodes
+    small, large = (list(measure(n, options.words, warm_up=n == sizes[0])) for n in sizes)
+    print(
+        "| Seconds | Python, {0:,} nodes | Python, {1:,} | Command, {0:,} | Command, {1:,} |".format(*sizes)
+    )
+    print("|---|---|---|---|---|")
+    for (name, call, command), (_, large_call, large_command) in zip(small, large, strict=True):
+        print(f"| {name} | {call} | {large_call} | {command} | {large_command} |")
+    if not options.words or "first" in options.words:
+        print()
+        first_run()
