@@ -120,6 +120,7 @@ def test_a_result_for_chosen_nodes_covers_only_those():
     table, edges = score_table(model, graph, result), rank_edges(model, graph, result)
     assert table["node"].tolist() == [member, 0]
     assert table["reason"][0].startswith("ring-like")
+    assert table["reason"][1] == "nothing stands out"
     assert (np.isin(edges["source"], [0, member]) | np.isin(edges["target"], [0, member])).all()
     with pytest.raises(OddnodeError, match="does not cover node '1'"):
         explain(model, graph, 1, result)

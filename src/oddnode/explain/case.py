@@ -34,6 +34,14 @@ class Case:
         return ranks
 
     @cached_property
+    def standings(self) -> np.ndarray:
+        """Ranks in the whole graph. If only some nodes were scored, the fitted scores stand for the rest."""
+        if len(self.result.nodes) == self.graph.n_nodes:
+            return self.ranks
+        fitted = np.sort(self.model.decision_scores_)
+        return np.ceil(self.graph.n_nodes * (1 - np.searchsorted(fitted, self.result.scores) / len(fitted)))
+
+    @cached_property
     def rows(self) -> np.ndarray:
         """Each node's row, or -1 if it was not scored."""
         rows = np.full(self.graph.n_nodes, -1)

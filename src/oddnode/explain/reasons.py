@@ -40,9 +40,9 @@ def reasons(case: Case, rows: np.ndarray) -> np.ndarray:
     result, nodes = case.result, case.result.nodes[rows]
     lone = case.graph.degrees[nodes] == 0
     known = np.full(len(rows), -1) if result.known is None else result.known[rows]
-    watched = case.ranks[rows] <= min(np.ceil(_WATCHED_SHARE * case.graph.n_nodes), _MOST_WATCHED)
+    watched = case.standings[rows] <= min(np.ceil(_WATCHED_SHARE * case.graph.n_nodes), _MOST_WATCHED)
     close = result.flagged[rows] | watched | (known >= 0)
-    screened = ~close & (case.ranks[rows] <= _MOST_SCREENED)
+    screened = ~close & (case.standings[rows] <= _MOST_SCREENED)
     close[screened] = case.comparison.stands_out(nodes[screened])
     texts = np.array([ORDINARY, _LONE], np.dtypes.StringDType())[lone.astype(np.intp)]
     texts[close] = _written(case, rows[close], known[close], watched[close])
@@ -55,12 +55,20 @@ def _written(case: Case, rows: np.ndarray, known: np.ndarray, watched: np.ndarra
     loose = (flagged | watched) & (ring == "")
     ring[loose] = _knot_clauses(case, rows[loose])
     columns = np.array(case.comparison.describe(nodes, strict=~flagged | (ring != "")), object)
-    vague = (flagged | watched) & (ring == "") & (columns == "") & (known < 0)
+    vague = (
+        (flagged | watched)
+        & (ring == "")
+        & (columns == "")
+        & (known < 0)
+        & ~(flagged & (drivers == "verdicts"))
+    )
     columns[vague] = _vague_clauses(case, nodes[vague], drivers[vague])
 
     texts = []
     for at, verdict in enumerate(known.tolist()):
         facts = [columns[at], ring[at]] if drivers[at] == "extremity" else [ring[at], columns[at]]
+        if drivers[at] == "verdicts" and flagged[at] and verdict < 0:
+            facts.insert(0, meaning("verdicts"))
         text = "; ".join(filter(None, [_LONE if lone[at] else "", *facts]))
         if verdict in _VERDICTS:
             text = "; ".join(filter(None, [_VERDICTS[verdict], text]))
@@ -71,10 +79,13 @@ def _written(case: Case, rows: np.ndarray, known: np.ndarray, watched: np.ndarra
 
 
 def _drivers(case: Case, rows: np.ndarray) -> np.ndarray:
-    """The name of the part that raised each score most, or nothing if the method has no parts."""
+    """The name of the part that raised each score most, or nothing if none did."""
     if not case.result.parts:
         return np.full(len(rows), "", object)
-    return np.array(list(case.result.parts), object)[case.excesses(rows).argmax(axis=0)]
+    excesses = case.excesses(rows)
+    return np.where(
+        excesses.max(axis=0) > 0, np.array(list(case.result.parts), object)[excesses.argmax(0)], ""
+    )
 
 
 def _membership_clauses(case: Case, nodes: np.ndarray) -> np.ndarray:
@@ -130,7 +141,7 @@ def _vague_clauses(case: Case, nodes: np.ndarray, drivers: np.ndarray) -> list[s
         elif flagged:
             evidence = meaning(driver) if driver and (degree or driver not in _ABOUT_EDGES) else "scores high"
             clauses.append(f"{evidence}, though no single column stands out")
-        elif driver and case.ranks[case.rows[node]] <= min(
+        elif driver and case.standings[case.rows[node]] <= min(
             _LEADING_SHARE * case.graph.n_nodes, _MOST_WATCHED
         ):
             clauses.append(f"ranks high for {driver.replace('_', ' ')}, though no single column stands out")

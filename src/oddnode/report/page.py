@@ -45,6 +45,7 @@ def _contents(case: Case) -> dict[str, Any]:
         "graph": graph,
         "result": result,
         "n_flagged": int(result.flagged.sum()),
+        "additive": case.parts_add_up,
         "n_groups": len(case.groups),
         "rows": records(table),
         "details": list(zip(explanations(case, top), surroundings, strict=True)),
