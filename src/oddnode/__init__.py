@@ -13,6 +13,8 @@ _HOMES = {
     "Detector": "detectors.base",
     "Result": "detectors.result",
     "load": "detectors.base",
+    "on_progress": "progress",
+    "ray_cluster": "engine.cluster",
     "read_graph": "io",
     "score_table": "explain",
     "scores_frame": "explain",

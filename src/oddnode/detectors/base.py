@@ -15,7 +15,7 @@ from oddnode.detectors import METHODS, PRESETS, detector_class
 from oddnode.detectors.flags import outlier_fence
 from oddnode.detectors.result import Evidence, Result
 from oddnode.detectors.settings import check_settings, setting
-from oddnode.detectors.structure import with_structure
+from oddnode.detectors.structure import needs_structure, with_structure
 from oddnode.engine.workers import threads
 from oddnode.errors import OddnodeError, unknown
 from oddnode.graph import Graph, Matrix
@@ -93,7 +93,7 @@ class Detector(_Estimator):
         self.seed_ = int(np.random.default_rng(self.random_state).integers(2**62))
         self.state_: Tree = {}
         with threads(self.n_jobs):
-            self.uses_structure_ = not _require_graph(graph).n_attributes
+            self.uses_structure_ = needs_structure(_require_graph(graph))
             seen = self.prepare(graph)
             self.encoding_ = Encoding.fit(seen, self.raw_attributes)
             features = self._features(seen)
