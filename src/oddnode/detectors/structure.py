@@ -16,8 +16,13 @@ def shared_neighbours(edges: Edges, cap: int = EXACT) -> np.ndarray:
     return gather(partial(edge_triangles, edges, cap), len(edges.indptr) - 1, 4096, "Counting triangles")
 
 
+def needs_structure(graph: Graph) -> bool:
+    """Whether the nodes have no attributes of their own."""
+    return all(column.from_edges for column in graph.columns)
+
+
 def with_structure(graph: Graph) -> Graph:
-    """The graph with measures of structure as its attributes."""
+    """The graph with measures of structure as its attributes, beside those that came from its edges."""
     degrees = np.maximum(graph.degrees, 1.0)
     closed_pairs = graph.edges.matrix(shared_neighbours(graph.edges, HUB_CAP)).sum(axis=1)
     measures = {
@@ -25,5 +30,11 @@ def with_structure(graph: Graph) -> Graph:
         "triangles per edge": closed_pairs / degrees,
         "typical degree of neighbours": np.exp(graph.adjacency @ np.log(degrees) / degrees),
     }
-    attributes = frozen(np.column_stack(list(measures.values())).round(9))
-    return graph.replace(attributes=attributes, columns=tuple(map(Column, measures)))
+    kept = [at for at, column in enumerate(graph.columns) if column.from_edges]
+    flows = graph.attributes[:, kept]
+    values = [
+        flows if isinstance(flows, np.ndarray) else flows.toarray(),
+        *(v.round(9) for v in measures.values()),
+    ]
+    columns = (*(graph.columns[at] for at in kept), *map(Column, measures))
+    return graph.replace(attributes=frozen(np.column_stack(values)), columns=columns)

@@ -11,7 +11,7 @@ from oddnode.detectors.auto.extremity import extremity, fit_extremity
 from oddnode.detectors.auto.fusion import FLAG, Measures, fit_fusion, fuse
 from oddnode.detectors.auto.mismatch import fit_mismatch, mismatch
 from oddnode.detectors.auto.notes import trust_notes
-from oddnode.detectors.auto.ring import ring_strength
+from oddnode.detectors.auto.ring import fit_tightness, overlaps, ring_strength
 from oddnode.detectors.auto.verdicts import Clues, apply_verdicts, checked_verdicts, fit_verdicts
 from oddnode.detectors.base import Detector
 from oddnode.detectors.result import Evidence
@@ -76,15 +76,19 @@ class Auto(Detector):
     def _measure(
         self, graph: Graph, features: Matrix, rng: np.random.Generator | None = None
     ) -> tuple[Measures, np.ndarray]:
-        """The measures of every node, and each entry's log-odds. Given `rng`, it fits the mismatch first."""
-        contexts = Contexts(graph.edges, features, self.state_["embedding"])
+        """The measures of every node, and each entry's log-odds. Given `rng`, it fits on the way."""
+        state = self.state_
+        contexts = Contexts(graph.edges, features, state["embedding"])
         if rng is not None:
             with threads(1):
-                self.state_["mismatch"] = fit_mismatch(contexts, rng)
-        node_odds, edge_odds = mismatch(self.state_["mismatch"], contexts)
+                state["mismatch"] = fit_mismatch(contexts, rng)
+        node_odds, edge_odds = mismatch(state["mismatch"], contexts)
         del contexts  # the largest thing held
-        distances = extremity(self.state_["extremity"], features)
-        return Measures(node_odds, *ring_strength(graph.edges, edge_odds), *distances), edge_odds
+        overlap = overlaps(graph.edges)
+        if rng is not None:
+            state["tightness"] = fit_tightness(overlap)
+        rings = ring_strength(graph.edges, edge_odds, overlap > float(state["tightness"]))
+        return Measures(node_odds, *rings, *extremity(state["extremity"], features)), edge_odds
 
     def _evidence(self, measures: Measures, edge_odds: np.ndarray) -> Evidence:
         parts = fuse(self.state_["fusion"], measures)

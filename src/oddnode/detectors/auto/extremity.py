@@ -46,7 +46,7 @@ def _distances(model: Tree, features: Matrix, start: int, stop: int) -> np.ndarr
 
 
 def _sizes(model: Tree, rows: np.ndarray) -> np.ndarray:
-    """For each row and column, how far it is from the centre, which is zero, and from the mean of its peers."""
+    """For each row and column, how far it is from the centre, which is zero, and from its peers."""
     anchors = model["anchors"]
     count = min(max(round(_PEER_SHARE * len(anchors)), _FEWEST_PEERS), len(anchors))
     remoteness = row_lengths(anchors) ** 2 / 2 - rows @ anchors.T

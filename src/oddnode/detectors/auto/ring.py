@@ -1,22 +1,42 @@
-"""Ring: a tight knot of edges that the attributes do not explain."""
+"""Ring: a tight knot of edges, above all of edges that the attributes do not explain."""
+
+from functools import partial
 
 import numpy as np
 
+from oddnode.detectors.auto.embedding import BLOCK
 from oddnode.detectors.structure import HUB_CAP, shared_neighbours
+from oddnode.engine.workers import gather
 from oddnode.graph import Edges
+from oddnode.kernels.overlaps import close_overlaps
 
 _SUSPICIOUS = -np.log(2)  # an edge that is less than twice as likely to be real as random
+_FEWEST_SHARED, _MOST_NEIGHBOURS = 5, 4 * HUB_CAP
+_LEAST_TIGHT, _TIMES_USUAL = 0.25, 3
+_EXPLAINED = 0.5  # the weight of a tight edge whose ends are alike
 
 
-def ring_strength(edges: Edges, edge_odds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """√Σ overlap² over each node's suspicious edges, and its clustering among them.
+def overlaps(edges: Edges) -> np.ndarray:
+    """For each entry, the share of the busier end's neighbours that both ends have, if they are several."""
+    task = partial(close_overlaps, edges, _FEWEST_SHARED, _MOST_NEIGHBOURS)
+    return gather(task, len(edges.indptr) - 1, BLOCK, "Finding tight edges")
 
-    An edge's overlap is the share of the busier end's suspicious neighbours that the other end has too. So
-    a member of a clique of k has about √k, and the triangles that a hub gathers by chance add little.
+
+def fit_tightness(overlaps: np.ndarray) -> float:
+    """The overlap above which an edge is unusually tight for this graph."""
+    return max(_LEAST_TIGHT, _TIMES_USUAL * overlaps.sum(dtype=np.float64) / max(len(overlaps), 1))
+
+
+def ring_strength(edges: Edges, edge_odds: np.ndarray, tight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """√Σ overlap² for each node, and its clustering, in the graph of suspicious and of tight edges.
+
+    A member of a clique of k has about √k, and the triangles that a hub gathers by chance add little.
     """
-    suspicious = edges.subset(edge_odds > _SUSPICIOUS)
-    degrees = suspicious.degrees.astype(np.float32)
-    overlaps = shared_neighbours(suspicious, HUB_CAP)
-    clustering = suspicious.matrix(overlaps).sum(axis=1) / np.maximum(degrees * (degrees - 1), 1)
-    overlaps /= np.maximum(degrees[suspicious.indices], np.repeat(degrees, suspicious.degrees))
-    return np.sqrt(suspicious.matrix(overlaps**2).sum(axis=1), dtype=np.float64), clustering
+    suspicious = edge_odds > _SUSPICIOUS
+    kept = edges.subset(suspicious | tight)
+    degrees = kept.degrees.astype(np.float32)
+    overlap = shared_neighbours(kept, HUB_CAP)
+    clustering = kept.matrix(overlap).sum(axis=1) / np.maximum(degrees * (degrees - 1), 1)
+    overlap /= np.maximum(degrees[kept.indices], np.repeat(degrees, kept.degrees))
+    overlap[~suspicious[suspicious | tight]] *= _EXPLAINED
+    return np.sqrt(kept.matrix(overlap**2).sum(axis=1), dtype=np.float64), clustering
