@@ -8,7 +8,8 @@ import numpy as np
 Codec = dict[str, Any]  # plain data, so that it can be saved
 
 _FAR_SHARE = 0.025  # at each end; these don't widen the scale that they are judged on
-_LEAST_DEVIATION = 0.15  # keeps a rare "yes" among "no"s about three deviations out
+_FEWEST_OFF = 0.1
+_RARE = 2.5  # deviations: the farthest that a rare "yes" stands from the "no"s
 
 
 def fit_number(values: np.ndarray) -> Codec:
@@ -18,10 +19,13 @@ def fit_number(values: np.ndarray) -> Codec:
         return {"median": 0.0, "spread": 1.0, "mean": 0.0, "gain": 0.0}
     median = halves[len(halves) // 2]
     distances = np.abs(halves - median)
-    spread = np.quantile(distances[distances > 0], 0.5, method="lower")
+    usual = np.quantile(distances[distances > 0], 0.5, method="lower")
+    spread = usual * max(np.mean(distances > 0), _FEWEST_OFF)  # a mostly zero column turns logarithmic sooner
     tamed = _tame(halves, median, spread)
     far = int(_FAR_SHARE * len(tamed))
-    deviation = max(float(tamed.clip(tamed[far], tamed[-1 - far]).std()), _LEAST_DEVIATION)
+    deviation = max(
+        float(tamed.clip(tamed[far], tamed[-1 - far]).std()), float(np.arcsinh(usual / spread / 2)) / _RARE
+    )
     return {
         "median": 2 * median,
         "spread": spread,

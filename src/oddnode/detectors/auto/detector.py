@@ -11,7 +11,7 @@ from oddnode.detectors.auto.extremity import extremity, fit_extremity
 from oddnode.detectors.auto.fusion import FLAG, Measures, fit_fusion, fuse
 from oddnode.detectors.auto.mismatch import fit_mismatch, mismatch
 from oddnode.detectors.auto.notes import trust_notes
-from oddnode.detectors.auto.ring import fit_tightness, overlaps, ring_strength
+from oddnode.detectors.auto.ring import fit_tightness, overlaps, rings
 from oddnode.detectors.auto.verdicts import Clues, apply_verdicts, checked_verdicts, fit_verdicts
 from oddnode.detectors.base import Detector
 from oddnode.detectors.result import Evidence
@@ -87,8 +87,8 @@ class Auto(Detector):
         overlap = overlaps(graph.edges)
         if rng is not None:
             state["tightness"] = fit_tightness(overlap)
-        rings = ring_strength(graph.edges, edge_odds, overlap > float(state["tightness"]))
-        return Measures(node_odds, *rings, *extremity(state["extremity"], features)), edge_odds
+        knots = rings(graph.edges, edge_odds, overlap > float(state["tightness"]))
+        return Measures(node_odds, *knots, *extremity(state["extremity"], features)), edge_odds
 
     def _evidence(self, measures: Measures, edge_odds: np.ndarray) -> Evidence:
         parts = fuse(self.state_["fusion"], measures)

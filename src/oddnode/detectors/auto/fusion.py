@@ -16,13 +16,12 @@ FLAG = float(np.log(2))  # the score at which a node is as likely anomalous as n
 _HINT = FLAG / 2
 _PRIOR = 0.05  # the odds that a node is misplaced, before any evidence, where mismatch is fully trusted
 _SUPPORT = 2.5  # the power of a node's rarity by which full support multiplies those odds
+_MOST_RARITY = 10
 
-# A size is judged by log(offset + size), in robust deviations that are at least `least` wide.
-_SCALES = {  # offset, least, deviations at even odds
-    "ring": (1.0, 0.19, 3.5),
-    "gap": (0.5, 0.1, 4.0),
-    "peak": (0.5, 0.1, 4.0),
-}
+# A size is judged by log(1 + size), since heavy tails are ordinary. It has even odds at a fence that is some
+# robust deviations above the median, and no nearer than the size given here.
+_FENCES = {"knot": (3.5, 0.9), "ring": (3.5, 0.9), "gap": (4, 2.0), "peak": (4, 4.5)}
+_LEAST_DEVIATION = {"knot": 0.19, "ring": 0.19, "gap": 0.07, "peak": 0.07}
 _STEEPNESS = 4  # log-odds for each deviation
 
 
@@ -30,6 +29,7 @@ class Measures(NamedTuple):
     """What was measured on each node."""
 
     mismatch: np.ndarray
+    knot: np.ndarray
     ring: np.ndarray
     clustering: np.ndarray
     distance: np.ndarray
@@ -41,7 +41,7 @@ def fit_fusion(measures: Measures, likeness: float, heaviness: float) -> Tree:
     """Store the graph's usual range of each measure, and how far each kind of evidence is trusted."""
     fusion: Tree = {
         "ranks": {name: fit_ranks(getattr(measures, name)) for name in ("ring", "distance", "gap")},
-        "fences": {name: _fence(name, getattr(measures, name)) for name in _SCALES},
+        "fences": {name: _fence(name, getattr(measures, name)) for name in _FENCES},
     }
     left_over = (1 - likeness) ** 3
     trust = {
@@ -56,28 +56,28 @@ def fuse(fusion: Tree, measures: Measures) -> dict[str, np.ndarray]:
     """The parts of the score."""
     trust, ranks = fusion["trust"], fusion["ranks"]
     odds = _PRIOR * trust["mismatch"] ** 2 * np.exp(measures.mismatch.clip(max=50))
-    rarity = (0.2 / (1 - _apartness(fusion, measures))).clip(1)  # within the top fifth
+    rarity = (0.2 / (1 - _apartness(fusion, measures))).clip(1, _MOST_RARITY)  # within the top fifth
     supported = np.log1p(odds * rarity ** (_SUPPORT * fusion["support"])) - np.log1p(odds)
-    ring, gap, peak = (_beyond(name, fusion["fences"][name], getattr(measures, name)) for name in _SCALES)
+    knot, ring, gap, peak = (_beyond(fusion["fences"][name], getattr(measures, name)) for name in _FENCES)
     ring_hint = _HINT * trust["ring"] * rank(ranks["ring"], measures.ring) ** 2
     extremity_hint = _HINT * trust["extremity"] * rank(ranks["distance"], measures.distance) ** 6
     return {
         "mismatch": np.log1p(odds),
-        "ring": ring + ring_hint,
+        "ring": np.maximum(knot, ring) + ring_hint,
         "extremity": np.maximum(gap, peak) + extremity_hint + supported,
     }
 
 
 def _fence(name: str, sizes: np.ndarray) -> Tree:
-    offset, least, deviations = _SCALES[name]
-    median, high = np.log(offset + np.quantile(sizes, [0.5, 0.9]))
-    spread = max((high - median) / 1.282, least)
-    return {"at": median + deviations * spread, "spread": spread}
+    deviations, nearest = _FENCES[name]
+    median, high = np.log1p(np.quantile(sizes, [0.5, 0.9]), dtype=np.float64)
+    spread = max((high - median) / 1.282, _LEAST_DEVIATION[name])  # a normal law's 90th percentile
+    return {"at": max(median + deviations * spread, np.log1p(nearest)), "spread": spread}
 
 
-def _beyond(name: str, fence: Tree, sizes: np.ndarray) -> np.ndarray:
+def _beyond(fence: Tree, sizes: np.ndarray) -> np.ndarray:
     """log(1 + odds), which is zero from two deviations inside the fence."""
-    deviations = (np.log(_SCALES[name][0] + sizes.astype(np.float64)) - fence["at"]) / fence["spread"]
+    deviations = (np.log1p(sizes, dtype=np.float64) - fence["at"]) / fence["spread"]
     return (np.logaddexp(0, _STEEPNESS * deviations) - np.logaddexp(0, -2 * _STEEPNESS)).clip(0)
 
 

@@ -14,11 +14,13 @@ _SUSPICIOUS = -np.log(2)  # an edge that is less than twice as likely to be real
 _FEWEST_SHARED, _MOST_NEIGHBOURS = 5, 4 * HUB_CAP
 _LEAST_TIGHT, _TIMES_USUAL = 0.25, 3
 _EXPLAINED = 0.5  # the weight of a tight edge whose ends are alike
+_CLOSED = 4  # a power that tells a closed ring from the dense core that many graphs have
 
 
 def overlaps(edges: Edges) -> np.ndarray:
     """For each entry, the share of the busier end's neighbours that both ends have, if they are several."""
-    task = partial(close_overlaps, edges, _FEWEST_SHARED, _MOST_NEIGHBOURS)
+    busy = int(len(edges.indices) ** 0.5 / 2)  # two such nodes would link by chance one time in four
+    task = partial(close_overlaps, edges, _FEWEST_SHARED, min(busy, _MOST_NEIGHBOURS))
     return gather(task, len(edges.indptr) - 1, BLOCK, "Finding tight edges")
 
 
@@ -27,16 +29,21 @@ def fit_tightness(overlaps: np.ndarray) -> float:
     return max(_LEAST_TIGHT, _TIMES_USUAL * overlaps.sum(dtype=np.float64) / max(len(overlaps), 1))
 
 
-def ring_strength(edges: Edges, edge_odds: np.ndarray, tight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """√Σ overlap² for each node, and its clustering, in the graph of suspicious and of tight edges.
+def rings(edges: Edges, edge_odds: np.ndarray, tight: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Each node's strength among tight edges, then its strength and clustering among suspicious ones."""
+    suspicious = edge_odds > _SUSPICIOUS
+    knot, closure = _strength(edges.subset(tight), np.where(suspicious[tight], 1, _EXPLAINED))
+    return knot * closure**_CLOSED, *_strength(edges.subset(suspicious), 1)
+
+
+def _strength(edges: Edges, weights: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:
+    """√Σ overlap² over each node's edges, and its clustering.
 
     A member of a clique of k has about √k, and the triangles that a hub gathers by chance add little.
     """
-    suspicious = edge_odds > _SUSPICIOUS
-    kept = edges.subset(suspicious | tight)
-    degrees = kept.degrees.astype(np.float32)
-    overlap = shared_neighbours(kept, HUB_CAP)
-    clustering = kept.matrix(overlap).sum(axis=1) / np.maximum(degrees * (degrees - 1), 1)
-    overlap /= np.maximum(degrees[kept.indices], np.repeat(degrees, kept.degrees))
-    overlap[~suspicious[suspicious | tight]] *= _EXPLAINED
-    return np.sqrt(kept.matrix(overlap**2).sum(axis=1), dtype=np.float64), clustering
+    degrees = edges.degrees.astype(np.float32)
+    overlap = shared_neighbours(edges, HUB_CAP)
+    clustering = edges.matrix(overlap).sum(axis=1) / np.maximum(degrees * (degrees - 1), 1)
+    overlap /= np.maximum(degrees[edges.indices], np.repeat(degrees, edges.degrees))
+    overlap *= weights
+    return np.sqrt(edges.matrix(overlap**2).sum(axis=1), dtype=np.float64), clustering
