@@ -56,18 +56,18 @@ def test_guide(offset):
     np.testing.assert_allclose(model.decision_scores_, plain, rtol=1e-4)
 
 
-def test_ocgnn_shrinks_a_sphere_that_leaves_out_its_share():
-    early, model = (OCGNN(epochs=epochs, outside_share=0.2).fit(GRAPH) for epochs in (1, 40))
-    weights = model.state_["weights"]
-    z = (
-        SMOOTH
-        @ convolve(weights, X, "encoder.layers.0", "encoder.layers.1")
-        @ weights["encoder.layers.2.weight"]
-    )
+def test_ocgnn_shrinks_a_sphere_around_the_nearer_half():
+    untrained = OCGNN(epochs=1, learning_rate=0, outside_share=0.2).fit(GRAPH)
+    model = OCGNN(epochs=40, outside_share=0.2).fit(GRAPH)
+    weights, hidden = model.state_["weights"], X
+    for depth in range(3):
+        own, pool, pooled = (weights[f"encoder.layers.{depth}.{name}"] for name in ("own", "pool", "pooled"))
+        z = hidden @ own + (A[:, :, None] * relu(hidden @ pool)).max(axis=1) @ pooled
+        hidden = relu(z)
     plain = lengths(z - weights["centre"]) ** 2 - weights["squared_radius"]
-    np.testing.assert_allclose(model.decision_scores_, plain, atol=1e-6)
-    assert (model.decision_scores_ > 0).sum() == 20
-    assert weights["squared_radius"] < early.state_["weights"]["squared_radius"] / 2
+    np.testing.assert_allclose(model.decision_scores_, plain, atol=1e-4)
+    assert (model.decision_scores_[untrained.result_.order[50:]] > 0).sum() == 10
+    assert weights["squared_radius"] < untrained.state_["weights"]["squared_radius"] / 2
     assert np.abs(weights["centre"]).min() >= np.float32(1e-3)
 
 

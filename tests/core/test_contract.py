@@ -123,6 +123,11 @@ def test_it_finds_the_planted_anomalies_that_it_is_made_for(method):
     parts = communities(planted=True)
     parts.attributes[parts.swapped] *= 3  # odd in themselves too, for the methods that see no edges
     graph = Graph.from_edges(parts.sources, parts.targets, 300, parts.attributes)
+    if method in ("scan", "amen"):  # they look for loose neighbourhoods, which need tight ones around them
+        group, words = np.arange(300) // 10, np.eye(30)[np.arange(300) // 10]
+        adjacency, strays = group[:, None] == group, parts.swapped
+        adjacency[strays], adjacency[:, strays] = np.random.default_rng(0).random((5, 300)) < 0.03, False
+        graph = Graph(adjacency, words)
     model = brief(method).set_params(epochs=20) if method == "comga" else detector_class(method)()
     scores, normal = model.fit(graph).decision_scores_, np.flatnonzero(parts.labels == 0)
     aucs = [

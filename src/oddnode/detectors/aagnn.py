@@ -7,9 +7,10 @@ import torch
 from scipy import sparse
 from torch import Tensor, nn
 
-from oddnode.detectors.full_batch import Inductive
+from oddnode.detectors.full_batch import Inductive, nearer_half
 from oddnode.detectors.result import Evidence
 from oddnode.detectors.settings import setting
+from oddnode.detectors.sizes import stored_cells
 from oddnode.engine.training import Trainer
 from oddnode.graph import Graph, Matrix
 from oddnode.nn.sparse import Operand, operand
@@ -44,10 +45,9 @@ class AAGNN(Inductive):
         return Network(rng, n_features, self.width)
 
     def _train(self, network: "Network", differences: Matrix) -> None:
-        n = differences.shape[0]
         network.centre.copy_(network(operand(differences, self.device)).mean(dim=0))
-        nearest = np.argsort(network.evidence(differences, np.arange(n)).scores, kind="stable")
-        normal = np.random.default_rng([self.seed_, 1]).permutation(nearest[: (n + 1) // 2])
+        normal = nearer_half(network, differences, differences.shape[0])
+        np.random.default_rng([self.seed_, 1]).shuffle(normal)
         split = round(_TRAINING_SHARE * len(normal))
         shares = normal[:split], normal[min(split, len(normal) - 1) :]  # a tiny graph's shares overlap
         batch = [operand(differences[np.sort(nodes)], self.device) for nodes in shares]
@@ -55,10 +55,8 @@ class AAGNN(Inductive):
         trainer.run(repeat([batch]), self.epochs, keep_best=True, patience=self.patience)
 
     def _memory(self, graph: Graph, n_features: int) -> float:
-        cells = graph.n_nodes * n_features
-        if not isinstance(graph.attributes, np.ndarray):  # a difference has its neighbours' words too
-            cells = min(cells, np.diff(graph.attributes.indptr) @ (graph.degrees + 1.0))
-        return 16 * self.width * graph.n_nodes + 30 * self.width * n_features + 50 * (cells + graph.n_edges)
+        layers = 16 * self.width * (graph.n_nodes + 2 * n_features)
+        return layers + 50 * graph.n_edges + 40 * stored_cells(graph, n_features, with_neighbours=True)
 
 
 class Network(nn.Module):

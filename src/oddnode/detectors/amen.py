@@ -8,10 +8,11 @@ from scipy import sparse
 
 from oddnode.detectors.base import Detector
 from oddnode.detectors.result import Evidence
+from oddnode.detectors.sizes import stored_cells
 from oddnode.engine.workers import gather
 from oddnode.graph import Edges, Graph, Matrix, frozen
 from oddnode.kernels.ego_nets import inner_sums
-from oddnode.kernels.products import Rows
+from oddnode.kernels.products import SparseRows
 from oddnode.nn.layers import with_loops
 
 _BLOCK_CELLS = 2**17
@@ -42,10 +43,8 @@ class AMEN(Detector):
         return Evidence(-gather(task, graph.n_nodes, size, "Scoring ego-nets")[nodes])
 
     def _memory(self, graph: Graph, n_features: int) -> float:
-        cells = 2 * graph.n_nodes * n_features
-        if not isinstance(graph.attributes, np.ndarray):  # a node's totals have its neighbours' words too
-            cells = min(cells, np.diff(graph.attributes.indptr) @ (graph.degrees + 1.0))
-        return 200 * graph.n_nodes + 150 * graph.n_edges + 80 * cells
+        cells = stored_cells(graph, n_features) + stored_cells(graph, n_features, with_neighbours=True)
+        return 200 * graph.n_nodes + 150 * graph.n_edges + 70 * cells
 
 
 class _Totals(NamedTuple):
@@ -57,6 +56,7 @@ class _Totals(NamedTuple):
     shares: np.ndarray  # k/√2m
     strength: np.ndarray  # Σ w
     x: sparse.csr_array
+    rows: SparseRows  # x again, for the kernel
     shared_x: sparse.csr_array
     disagreement: sparse.csr_array  # Σ w [only one end has the attribute]
 
@@ -69,14 +69,16 @@ class _Totals(NamedTuple):
         weighted, has = closed.matrix(weights), x.sign()
         strength, around = weighted.sum(axis=1), weighted @ has
         disagreement = sparse.diags_array(strength) @ has + around - 2 * has.multiply(around)
-        shared_x = sparse.diags_array(shares) @ x
-        return cls(closed, members, frozen(weights), shares, strength, x, shared_x, disagreement.tocsr())
+        rows, shared_x = SparseRows.of(x), sparse.diags_array(shares) @ x
+        return cls(
+            closed, members, frozen(weights), shares, strength, x, rows, shared_x, disagreement.tocsr()
+        )
 
 
 def _normality(totals: _Totals, start: int, stop: int) -> np.ndarray:
     members, x = totals.members[start:stop], totals.x
     products, disagreement, inner = inner_sums(
-        totals.closed, totals.weights, Rows(x).values, x.shape[1], start, stop
+        totals.closed, totals.weights, totals.rows, x.shape[1], start, stop
     )
     by_chance, sizes = (members @ totals.shares)[:, None] ** 2, np.diff(members.indptr)[:, None]
     internal = (2 * products - (members @ totals.shared_x).toarray() ** 2 + by_chance) / (

@@ -11,8 +11,9 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from oddnode.detectors.full_batch import FullBatch
-from oddnode.detectors.reconstruction import LINEAR, RELU, SIGMOID, Autoencoder, Target
+from oddnode.detectors.reconstruction import SIGMOID, Autoencoder, Target, last_activation
 from oddnode.detectors.settings import setting
+from oddnode.detectors.sizes import stored_cells
 from oddnode.graph import Graph, Matrix
 from oddnode.nn.layers import Convolution, propagation, with_loops
 from oddnode.nn.sparse import Operand, SparseMatrix, operand
@@ -41,7 +42,7 @@ class ComGA(FullBatch):
 
     Departures: each epoch takes the two n×n outputs on `rows_per_epoch` random rows, an unbiased estimate
     of their loss; scores are exact. Layers are narrower than the published ones, which presets restore.
-    The emphasis grows with |x|, and an encoded table is rebuilt without the last ReLU, as it is signed.
+    The emphasis grows with |x|, and signed attributes are rebuilt without the last ReLU.
     """
 
     epochs: int = setting(80, low=1)
@@ -67,7 +68,7 @@ class ComGA(FullBatch):
             torch.tensor(shares, dtype=torch.float32, device=self.device),
             operand(features, self.device),
             Target(
-                features, RELU if self.encoding_.words else LINEAR, self.device, jobs, self.attribute_emphasis
+                features, last_activation(self.state_, features), self.device, jobs, self.attribute_emphasis
             ),
         )
 
@@ -75,8 +76,9 @@ class ComGA(FullBatch):
         return Network(self, rng, n_nodes, n_features)
 
     def _memory(self, graph: Graph, n_features: int) -> float:
-        widths = self.outer_width + self.middle_width + self.width
-        return 130 * widths * graph.n_nodes + 60 * self.outer_width * n_features + 250 * graph.n_edges
+        layers = 100 * (self.outer_width + self.middle_width + self.width) * graph.n_nodes
+        weights = 40 * self.outer_width * n_features
+        return layers + weights + 250 * graph.n_edges + 50 * stored_cells(graph, n_features)
 
 
 class Network(Autoencoder):
@@ -124,8 +126,8 @@ class Network(Autoencoder):
         code, community = self.encode(inputs)
         first, second, last = self.community_decoder
         logits = ((community[rows] @ first).relu() @ second).relu() @ last
-        neighbours = operand(inputs.edges.source[rows].toarray(), logits.device)
-        modularity = -inputs.shares[rows].outer(inputs.shares) + neighbours
+        neighbours = logits.new_tensor(inputs.edges.source[rows].toarray())
+        modularity = neighbours - inputs.shares[rows].outer(inputs.shares)
         bounded = logits.clamp(-_LARGEST_LOGIT, _LARGEST_LOGIT)
         entropy = n * binary_cross_entropy_with_logits(bounded, modularity)
         variance = (2 * community.clamp(max=_LARGEST_LOGIT)).exp()

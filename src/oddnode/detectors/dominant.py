@@ -6,8 +6,9 @@ import numpy as np
 from torch import Tensor
 
 from oddnode.detectors.full_batch import Inductive
-from oddnode.detectors.reconstruction import LINEAR, RELU, SMALLEST_ERROR, Autoencoder, Target
+from oddnode.detectors.reconstruction import SMALLEST_ERROR, Autoencoder, Target, last_activation
 from oddnode.detectors.settings import setting
+from oddnode.detectors.sizes import stored_cells
 from oddnode.graph import Graph, Matrix
 from oddnode.nn.layers import Convolution, Dropout, Stack, propagation, with_loops
 from oddnode.nn.sparse import Operand, SparseMatrix, operand
@@ -27,7 +28,7 @@ class DOMINANT(Inductive):
     α‖x − x̂‖ + (1 − α)‖ã − z Zᵀ‖, with `attribute_weight` as α. The defaults are the authors' settings.
 
     Departures: as in the authors' code, Z Zᵀ passes through no sigmoid, so its error is exact without an
-    n×n array. An encoded table is signed, so it is rebuilt without the last ReLU.
+    n×n array. Signed attributes, such as an encoded table, are rebuilt without the last ReLU.
     """
 
     attribute_weight: float = setting(0.8, high=1)
@@ -36,14 +37,15 @@ class DOMINANT(Inductive):
 
     def _inputs(self, graph: Graph, features: Matrix, jobs: int) -> Inputs:
         adjacency, links = propagation(graph, self.device), SparseMatrix(with_loops(graph), self.device)
-        attributes = Target(features, RELU if self.encoding_.words else LINEAR, self.device, jobs)
+        attributes = Target(features, last_activation(self.state_, features), self.device, jobs)
         return Inputs(adjacency, links, operand(features, self.device), attributes)
 
     def _network(self, rng: np.random.Generator, n_nodes: int, n_features: int) -> "Network":
         return Network(self, rng, n_features)
 
     def _memory(self, graph: Graph, n_features: int) -> float:
-        return 120 * self.width * graph.n_nodes + 60 * self.width * n_features + 250 * graph.n_edges
+        layers = 60 * self.width * (2 * graph.n_nodes + n_features)
+        return layers + 250 * graph.n_edges + 50 * stored_cells(graph, n_features)
 
 
 class Network(Autoencoder):

@@ -60,3 +60,10 @@ class Inductive(FullBatch):
         import_weights(network, self.state_["weights"])
         with threads(1), torch.no_grad():
             return network.evidence(inputs, nodes)
+
+
+def nearer_half(network: Any, inputs: Any, n_nodes: int) -> np.ndarray:
+    """The nodes that an untrained one-class network scores lowest. Without labels, they pass for normal."""
+    return np.argsort(network.evidence(inputs, np.arange(n_nodes)).scores, kind="stable")[
+        : (n_nodes + 1) // 2
+    ]

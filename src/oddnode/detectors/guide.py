@@ -13,6 +13,7 @@ from oddnode.detectors.full_batch import Inductive
 from oddnode.detectors.motifs import motif_counts
 from oddnode.detectors.reconstruction import RELU, Autoencoder, Target
 from oddnode.detectors.settings import setting
+from oddnode.detectors.sizes import stored_cells
 from oddnode.engine.training import Trainer
 from oddnode.graph import Graph, Matrix
 from oddnode.nn.layers import Convolution, DifferenceAttention, Dropout, Stack, propagation
@@ -69,7 +70,8 @@ class GUIDE(Inductive):
         Trainer(network, self.learning_rate, self.weight_decay).run(repeat([inputs]), self.epochs)
 
     def _memory(self, graph: Graph, n_features: int) -> float:
-        return 400 * self.width * graph.n_nodes + 200 * self.width * n_features + 500 * graph.n_edges
+        layers = 150 * self.width * (2 * graph.n_nodes + n_features)
+        return layers + 400 * graph.n_edges + 60 * stored_cells(graph, n_features)
 
 
 class Network(Autoencoder):

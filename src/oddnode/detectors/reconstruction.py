@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from oddnode.detectors.result import Evidence
 from oddnode.engine.workers import in_background
 from oddnode.graph import Matrix
+from oddnode.storage import Tree
 
 _BLOCK_CELLS = 2**18
 _FEWEST_ROWS = 64
@@ -26,6 +27,11 @@ class Activation(NamedTuple):
 LINEAR = Activation(lambda output: output, torch.ones_like, True)
 RELU = Activation(torch.relu_, torch.sign, True)
 SIGMOID = Activation(torch.sigmoid_, lambda output: output * (1 - output), False)
+
+
+def last_activation(state: Tree, features: Matrix) -> Activation:
+    """The papers' ReLU, unless the fitted graph's features were signed, which it could not rebuild."""
+    return LINEAR if state.setdefault("signed", bool(features.min() < 0)) else RELU
 
 
 class _Block(NamedTuple):

@@ -37,6 +37,20 @@ class Convolution(nn.Module):
         return mixed if self.bias is None else mixed + self.bias
 
 
+class MaxPooling(nn.Module):
+    """GraphSAGE's h_i W + max_j ReLU(h_j P) V, over a node's row of `adjacency` (Hamilton et al. 2017)."""
+
+    def __init__(self, rng: np.random.Generator, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.own, self.pool = glorot(rng, inputs, outputs), glorot(rng, inputs, outputs)
+        self.pooled = glorot(rng, outputs, outputs)
+
+    def forward(self, adjacency: SparseMatrix, hidden: Operand) -> Tensor:
+        offers = (hidden @ self.pool).relu()
+        highest = nn.functional.embedding_bag(adjacency.indices, offers, adjacency.indptr[:-1], mode="max")
+        return hidden @ self.own + highest @ self.pooled
+
+
 class DifferenceAttention(nn.Module):
     """Σ_j α_ij h_j W over a node's row of `adjacency`, where α_ij ∝ exp(−LeakyReLU(a·(h_i W − h_j W)))."""
 
