@@ -46,5 +46,5 @@ for method in METHODS:
     steps = model.epochs * -(-cora.n_nodes // model.batch_size)
     step, turn = 1000 * found["Training"] / steps, 1000 * found["Scoring"] / model.rounds
     scala = scala or (step, turn)
-    cells = f"{found['all']:.2f} s | {step:.2f} ms | {step / scala[0]:.1f} | {turn:.2f} ms | {turn / scala[1]:.1f}"
-    print(f"| `{method}` | {cells} |", flush=True)
+    cells = f"{step:.2f} ms | {step / scala[0]:.1f} | {turn:.2f} ms | {turn / scala[1]:.1f}"
+    print(f"| `{method}` | {found['all']:.2f} s | {cells} |", flush=True)

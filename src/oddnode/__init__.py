@@ -14,7 +14,6 @@ _HOMES = {
     "Result": "detectors.result",
     "load": "detectors.base",
     "on_progress": "progress",
-    "ray_cluster": "engine.cluster",
     "read_graph": "io",
     "score_table": "explain",
     "scores_frame": "explain",

@@ -15,6 +15,8 @@ PathLike = str | os.PathLike[str]
 def atomic_path(path: PathLike) -> Iterator[Path]:
     """Yield a scratch path with the same name, which replaces `path` if the block succeeds."""
     target = Path(path).resolve()
+    if target.exists() and not target.is_file():
+        raise OddnodeError(f"Cannot write {path}: it is a folder or a device. Give the name of a file.")
     try:
         with tempfile.TemporaryDirectory(dir=target.parent, prefix=".oddnode-") as folder:
             scratch = Path(folder) / target.name

@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, NamedTuple, Self, TypeAlias
+from typing import Any, Literal, NamedTuple, Self, TypeAlias, get_args
 
 import numpy as np
 from scipy import sparse
 
-from oddnode.errors import OddnodeError
+from oddnode.errors import OddnodeError, unknown
 
 Matrix: TypeAlias = np.ndarray | sparse.csr_array
 Kind = Literal["number", "boolean", "date", "category", "text"]
@@ -22,6 +22,10 @@ def frozen(array: np.ndarray, dtype: Any = None) -> np.ndarray:
     view = np.ascontiguousarray(array, dtype=dtype).view()
     view.flags.writeable = False
     return view
+
+
+def dense(matrix: Any) -> np.ndarray:
+    return matrix.toarray() if sparse.issparse(matrix) else matrix
 
 
 class Edges(NamedTuple):
@@ -39,8 +43,10 @@ class Edges(NamedTuple):
     def degrees(self) -> np.ndarray:
         return np.diff(self.indptr)
 
-    def sources(self) -> np.ndarray:
-        """The node in whose list each entry stands."""
+    def sources(self, entries: np.ndarray | None = None) -> np.ndarray:
+        """The node in whose list each of these entries stands; by default, every entry."""
+        if entries is not None:
+            return np.searchsorted(self.indptr, entries, side="right") - 1
         return np.repeat(np.arange(len(self.indptr) - 1, dtype=np.int32), self.degrees)
 
     def subset(self, keep: np.ndarray) -> "Edges":
@@ -113,7 +119,7 @@ class Graph:
             label_kinds={kind: _labels(marks, n, order) for kind, marks in (label_kinds or {}).items()},
             notes=tuple(notes),
         )
-        self._refuse_infinite_values()
+        self._check_values()
 
     @classmethod
     def from_edges(
@@ -121,6 +127,10 @@ class Graph:
     ) -> Self:
         """A graph from the row numbers at the two ends of each edge."""
         try:
+            if any(
+                ends.dtype.kind == "f" and (ends % 1).any() for ends in map(np.asarray, (sources, targets))
+            ):
+                raise ValueError("some are not whole")
             pairs = sparse.coo_array((np.ones(len(sources), bool), (sources, targets)), (n_nodes, n_nodes))
         except (TypeError, ValueError) as error:
             raise OddnodeError(f"Edges must be pairs of row numbers below {n_nodes}: {error}.") from error
@@ -180,8 +190,17 @@ class Graph:
                 raise OddnodeError(f"The graph has no node {node!r}. Its ids look like {str(self.ids[0])!r}.")
         return np.array([found[node] for node in wanted], np.int64)
 
-    def _refuse_infinite_values(self) -> None:
+    def _check_values(self) -> None:
         matrix = self.attributes
+        for at, column in enumerate(self.columns):
+            if column.kind not in get_args(Kind):
+                raise unknown("kind of column", column.kind, get_args(Kind))
+            if column.kind in ("category", "text"):
+                codes = dense(matrix[:, [at]])
+                if not np.isin(codes[~np.isnan(codes)], np.arange(len(column.levels))).all():
+                    raise OddnodeError(
+                        f"Column {column.name!r} has a code with no level. Give all its levels."
+                    )
         if np.isinf(matrix if isinstance(matrix, np.ndarray) else matrix.data).any():
             rows, columns = (abs(matrix) == np.inf).nonzero()
             raise OddnodeError(
@@ -200,8 +219,10 @@ def _numbers(values: Any, what: str) -> Any:
     """`values` as a real array, dense or sparse."""
     remedy = "For tables, text or other graph types, use oddnode.read_graph."
     try:
+        values = values.astype(np.float64).filled(np.nan) if np.ma.isMaskedArray(values) else values
         array = values if sparse.issparse(values) else np.asarray(values)
-        array = array.astype(np.float64) if array.dtype == object else array
+        if array.dtype in (object, np.float16) or not array.dtype.isnative:
+            array = array.astype(np.float64)
     except (TypeError, ValueError) as error:
         raise OddnodeError(f"The {what} must be an array of numbers. {remedy}") from error
     if array.dtype.kind not in "biuf":
@@ -241,6 +262,8 @@ def _ordered_ids(ids: Any, n: int) -> tuple[np.ndarray, np.ndarray | None]:
         raise OddnodeError(
             f"The ids have shape {ids.shape}, but there are {n:,} nodes. Give one id for each."
         )
+    if ids.dtype.kind in "Of" and any(node is None or node != node for node in ids):
+        raise OddnodeError("An id is missing. Give each node its own id.")
     if ids.dtype == object and all(
         isinstance(node, int | np.integer) and abs(int(node)) < 2**63 for node in ids
     ):
@@ -293,7 +316,7 @@ def _columns(columns: Sequence[str | Column] | None, width: int) -> tuple[Column
 
 def _labels(labels: Any, n: int, order: np.ndarray | None) -> np.ndarray:
     marks = _numbers(labels, "labels")
-    marks = (marks.toarray() if sparse.issparse(marks) else marks).ravel()
+    marks = dense(marks).ravel()
     if len(marks) != n:
         raise OddnodeError(f"There are {len(marks):,} labels for {n:,} nodes. Give one for each.")
     if len(odd := marks[~np.isin(marks, (-1, 0, 1))]):

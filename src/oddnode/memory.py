@@ -20,9 +20,9 @@ def format_bytes(size: float) -> str:
     return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:,.0f} MB"
 
 
-def require_memory(needed: float, work: str, remedy: str, available: int | None = None) -> None:
-    """Raise unless `needed` bytes are free, by default in this machine's main memory."""
-    available = available_memory() if available is None else available
+def require_memory(needed: float, work: str, remedy: str) -> None:
+    """Raise unless `needed` bytes are free."""
+    available = available_memory()
     if needed > available:
         raise OddnodeError(
             f"{work} needs about {format_bytes(needed)} of memory, and {format_bytes(available)} is free. "

@@ -25,6 +25,8 @@ def write_tree(tree: Tree, path: PathLike) -> None:
     def set_aside(value: Any) -> Any:
         if isinstance(value, np.generic):
             return value.item()
+        if not isinstance(value, np.ndarray) or value.dtype.kind not in "biuf":
+            raise OddnodeError(f"A model cannot hold {value!r:.40}. Keep only numeric arrays and plain data.")
         arrays[name := str(len(arrays))] = np.array(value, order="C")
         return {_ARRAY: name}
 

@@ -141,7 +141,7 @@ def test_sub_cr_diffusion_matches_the_inverse_within_two_hops(restart):
     exact = restart * np.linalg.inv(np.eye(150) - (1 - restart) * scale[:, None] * closed * scale)
     exact[exact < 1e-4] = 0
     exact /= exact.sum(0)
-    found = diffusion(graph.edges, restart)
+    found = diffusion(graph, restart)
     np.testing.assert_allclose(found.weights, exact[(closed @ closed).nonzero()], atol=3e-4)
     np.testing.assert_allclose(found.diagonal, 1 + exact.diagonal(), atol=3e-4)
 

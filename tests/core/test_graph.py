@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from oddnode import Graph, OddnodeError
+from oddnode import Column, Graph, OddnodeError
 
 pairs = st.lists(st.tuples(st.integers(0, 7), st.integers(0, 7)), max_size=40)
 
@@ -66,6 +66,8 @@ def test_it_is_immutable_and_owns_its_data():
         ({"attributes": sparse.csr_array([[0, -np.inf], [1, 0]])}, "Node '0' .* column 'x1'"),
         ({"attributes": np.ones((2, 2)), "columns": ["a", "a"]}, "Two columns"),
         ({"ids": ["a", "a"]}, "Two nodes have the id 'a'"),
+        ({"ids": ["a", None]}, "An id is missing"),
+        ({"attributes": [0, 1], "columns": [Column("plan", "category", ("a",))]}, "a code with no level"),
         ({"labels": [0, 2]}, "A label is 2"),
     ],
 )

@@ -20,11 +20,12 @@ from oddnode.progress import on_progress
         ({"cut_weight": 2}, "cut_weight is 2. Set it to a value from 0 to 1"),
         ({"cut_weight": float("nan")}, "cut_weight is nan"),
         ({"rounds": 1.5}, "a whole number"),
-        ({"steps": None}, "a whole number"),
+        ({"rounds": True}, "a whole number"),
+        ({"steps": 10**30}, "from 0 to"),
         ({"device": "tpu"}, "cpu, cuda"),
         ({"cut_wieght": 1}, "Did you mean 'cut_weight'"),
         ({"top_k": 3, "contamination": 0.1}, "Keep one"),
-        ({"learning_rate": 1e30}, "diverged"),
+        ({"learning_rate": 1e12}, "diverged"),
     ],
 )
 def test_a_wrong_parameter_is_named(settings, message):
@@ -88,3 +89,35 @@ def test_an_interrupted_output_leaves_the_old_one_and_nothing_else(tmp_path):
         scratch.write_text("half")
         raise KeyboardInterrupt
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_parameters_that_changed_since_fit_are_refused(tmp_path):
+    graph = planted_graph()
+    model = SCALA(steps=1, rounds=1).fit(graph)
+    model.set_params(n_jobs=1).save(tmp_path / "model")
+    np.testing.assert_array_equal(oddnode.load(tmp_path / "model").cut_edges_, model.cut_edges_)
+    with pytest.raises(OddnodeError, match="nodes to score is empty"):
+        model.assess(graph, [])
+    model.set_params(cut_weight=1.0)
+    for use in (lambda: model.assess(graph), lambda: model.save(tmp_path / "model")):
+        with pytest.raises(OddnodeError, match="cut_weight has changed"):
+            use()
+
+
+def test_a_users_class_is_not_mistaken_for_ours(tmp_path):
+    class SCALA(oddnode.SCALA):
+        pass
+
+    SCALA(steps=1, rounds=1).fit(planted_graph()).save(tmp_path / "model")
+    assert type(oddnode.load(tmp_path / "model", SCALA)) is SCALA
+    for cls in (None, oddnode.SCALA):
+        with pytest.raises(OddnodeError, match="the class SCALA"):
+            oddnode.load(tmp_path / "model", cls)
+
+
+def test_verdicts_overrule_a_top_k():
+    scores, known = np.array([5.0, 4, 3, 2, 1]), np.array([0, -1, -1, -1, 1])
+    result = oddnode.Result(
+        scores, known=known, nodes=np.arange(5), flagged=known > 0, threshold=9, fingerprint=""
+    )
+    assert result.flag_top(count=3).flagged.tolist() == [False, True, True, False, True]

@@ -10,6 +10,8 @@ from pathlib import Path
 import numpy as np
 import psutil
 import pytest
+import ray
+from ray.cluster_utils import Cluster
 
 from oddnode import SCALA, Auto, read_graph
 from oddnode.bench.generate import generate
@@ -18,7 +20,6 @@ from oddnode.engine.cluster import _Packer, private_ray, ray_cluster
 from oddnode.io import write_graph
 from oddnode.progress import on_progress
 
-ray = pytest.importorskip("ray", reason="Ray is not installed")
 pytestmark = pytest.mark.slow
 
 
@@ -46,8 +47,6 @@ def test_an_embedded_instance_writes_the_same_scores(folder, tmp_path):
 
 
 def test_a_cluster_gives_the_same_scores_when_a_worker_is_killed(folder, tmp_path):
-    from ray.cluster_utils import Cluster
-
     graph, killed = read_graph(folder), []
 
     def kill_a_worker(stage, done, total):

@@ -1,6 +1,7 @@
 """The command line. It is thin, and each command imports what it needs only when it runs."""
 
 import gc
+import io
 import sys
 
 import typer
@@ -47,6 +48,8 @@ def run(arguments: list[str]) -> int:
 
 def main() -> None:
     gc.set_threshold(200_000)  # importing PyTorch and its peers makes many objects and no garbage
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # an id may not fit the terminal's encoding
     status = run(sys.argv[1:])
     gc.freeze()  # spares a last collection of all of them
     sys.exit(status)

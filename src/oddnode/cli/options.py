@@ -97,6 +97,8 @@ class Work:
     def running(self) -> Iterator[None]:
         with ExitStack() as stack:
             stack.enter_context(progress_bars(self.quiet))
+            if self.ray and self.device != "cpu":
+                raise OddnodeError("Ray's workers use CPUs. Leave out either --ray or --device.")
             if self.ray:
                 from oddnode.engine.cluster import ray_cluster
 

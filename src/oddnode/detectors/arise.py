@@ -32,6 +32,9 @@ class ARISE(CoLA):
 
     presets: ClassVar = {"cora": PUBLISHED | {"learning_rate": 3e-3}}
 
+    def _memory(self, graph: Graph, n_features: int) -> float:
+        return super()._memory(graph, n_features) + 24 * self.width * graph.n_nodes
+
     @torch.no_grad()
     def _judge(
         self, graph: Graph, network: ContrastiveNetwork, sampler: Sampler, nodes: np.ndarray

@@ -53,9 +53,7 @@ class Detector(_Estimator):
     top_k: int | None = setting(None)
     raw_attributes: bool = False
 
-    presets: ClassVar[
-        dict[str, dict[str, Any]]
-    ] = {}  # published settings; a missing one falls back to Cora's
+    presets: ClassVar[dict[str, dict[str, Any]]] = {}  # a graph without its own gets Cora's
     takes_verdicts: ClassVar[bool] = False
 
     @classmethod
@@ -89,11 +87,13 @@ class Detector(_Estimator):
         if y is not None and not self.takes_verdicts:
             raise OddnodeError(f"{type(self).__name__} does not learn from known nodes. Use the method auto.")
         self.check()
+        _require_graph(graph)
         self.__dict__.pop("result_", None)
+        self.settings_ = self._settings()
         self.seed_ = int(np.random.default_rng(self.random_state).integers(2**62))
         self.state_: Tree = {}
         with threads(self.n_jobs):
-            self.uses_structure_ = needs_structure(_require_graph(graph))
+            self.uses_structure_ = needs_structure(graph)
             seen = self.prepare(graph)
             self.encoding_ = Encoding.fit(seen, self.raw_attributes)
             features = self._features(seen)
@@ -104,9 +104,10 @@ class Detector(_Estimator):
 
     def assess(self, graph: Graph, nodes: Iterable[Any] | None = None) -> Result:
         """Score a new or grown graph, or only the nodes with these ids, without training."""
-        threshold = self.threshold_
-        self.check()
+        threshold = self.check()._unchanged().threshold
         positions = np.arange(_require_graph(graph).n_nodes) if nodes is None else graph.positions(nodes)
+        if not len(positions):
+            raise OddnodeError("The list of nodes to score is empty. Name some, or pass None for all.")
         with threads(self.n_jobs):
             seen = self.prepare(graph)
             evidence = self._score(seen, self._features(seen), positions)
@@ -122,9 +123,10 @@ class Detector(_Estimator):
         return self.fit(graph, y).labels_
 
     def prepare(self, graph: Graph) -> Graph:
-        """The graph as the model sees it: without labels, and with structure if it was fitted on that."""
+        """The graph as the model sees it: without labels, and with the columns that it was fitted on."""
         graph = graph.replace(labels=None, label_kinds={})
-        return with_structure(graph) if self.uses_structure_ else graph
+        graph = with_structure(graph) if self.uses_structure_ else graph
+        return self.encoding_.align(graph) if "result_" in vars(self) else graph
 
     @property
     def decision_scores_(self) -> np.ndarray:
@@ -144,11 +146,10 @@ class Detector(_Estimator):
 
     def save(self, path: PathLike) -> None:
         """Write one file, without pickle, that `oddnode.load` reads on any device."""
-        result = replace(self._fitted(), edge_scores=None)
-        methods = [name for name, (_, home) in METHODS.items() if home == type(self).__name__]
+        result = replace(self._unchanged(), edge_scores=None)
         tree = {
-            "method": methods[0] if methods else type(self).__name__,
-            "parameters": self.get_params() | {"device": "cpu", "n_jobs": None},
+            "method": _saved_name(type(self)),
+            "parameters": self.settings_,
             "seed": self.seed_,
             "uses_structure": self.uses_structure_,
             "encoding": vars(self.encoding_),
@@ -188,6 +189,8 @@ class Detector(_Estimator):
 
     def _flag(self, graph: Graph, evidence: Evidence, nodes: np.ndarray, threshold: float) -> Result:
         scores = np.asarray(evidence.scores, np.float64)
+        if scores.shape != nodes.shape:
+            raise OddnodeError(f"The scores have shape {scores.shape}. A method gives one for each node.")
         if not np.isfinite(scores).all():
             raise OddnodeError(f"{type(self).__name__} overflowed on these attributes. Scale them down.")
         fields: Tree = vars(evidence) | {"scores": scores, "fingerprint": graph.fingerprint}
@@ -201,6 +204,20 @@ class Detector(_Estimator):
             raise NotFitted(f"This {type(self).__name__} is not fitted yet. Call fit(graph) first.")
         return self.result_
 
+    def _settings(self) -> Tree:
+        """The parameters that decide the scores, as opposed to where the work runs."""
+        return {name: value for name, value in self.get_params().items() if name not in ("n_jobs", "device")}
+
+    def _unchanged(self) -> Result:
+        """The fitted result, provided that the parameters are still those that it came from."""
+        result = self._fitted()
+        for name, value in self._settings().items():
+            if value != self.settings_[name]:
+                raise OddnodeError(
+                    f"{name} has changed since the model was fitted. Fit it again, or set it back."
+                )
+        return result
+
 
 class NotFitted(OddnodeError, AttributeError):
     """Also an AttributeError, so that `hasattr(model, "labels_")` tells whether a model is fitted."""
@@ -209,11 +226,21 @@ class NotFitted(OddnodeError, AttributeError):
 def load(path: PathLike, cls: type[Detector] | None = None) -> Detector:
     """A saved model. For a detector of your own, pass its class."""
     tree = read_tree(path)
-    model = (cls or detector_class(tree["method"]))().set_params(**tree["parameters"])
+    method = tree["method"]
+    if _saved_name(cls) != method if cls else method not in METHODS:
+        raise OddnodeError(f"{path} holds a model of {method}. Load it with oddnode.load(path, that_class).")
+    model = (cls or detector_class(method))().set_params(**tree["parameters"])
+    model.settings_ = model._settings()
     model.seed_, model.uses_structure_, model.state_ = tree["seed"], tree["uses_structure"], tree["state"]
     model.encoding_ = Encoding(**tree["encoding"])
     model.result_ = Result(**tree["result"] | {"notes": tuple(tree["result"]["notes"])})
     return model
+
+
+def _saved_name(cls: type[Detector]) -> str:
+    """A method's name in the registry, or else the name of the user's own class."""
+    homes = {(f"oddnode.detectors.{module}", name): method for method, (module, name) in METHODS.items()}
+    return homes.get((".".join(cls.__module__.split(".")[:3]), cls.__name__), f"the class {cls.__name__}")
 
 
 def _require_graph(graph: Any) -> Graph:

@@ -21,22 +21,24 @@ from oddnode.nn.weights import export_weights, import_weights
 
 PUBLISHED: dict[str, Any] = {"batch_size": 300, "learning_rate": 1e-3, "epochs": 100, "rounds": 256}
 _STEPS_PER_CHECKPOINT = 20
+_PASSES, _FEWEST_STEPS, _MOST_STEPS = 20, 100, 400  # more passes would learn a small graph by heart
 
 
 class ContrastiveDetector(Detector):
     """Learns to tell a node's own surroundings from another's, and scores it by how badly that goes.
 
-    Training takes a budget of `steps`, whatever the size of the graph, unless `epochs` asks for whole
-    passes. It keeps the weights with the lowest loss, and stops early if `patience` epochs do not lower
-    that. Scores average `rounds` samples.
+    Training takes a budget of `steps`, by default enough for 20 passes over the nodes but from 100 to 400,
+    unless `epochs` asks for whole passes. It keeps the weights with the lowest loss, and stops early if
+    `patience` epochs do not lower that. Scores average `rounds` samples.
     """
 
     subgraph_size: int = setting(4, low=2, high=64)
     width: int = setting(64, low=1, high=4096)
     depth: int = setting(1, low=1, high=8)
-    batch_size: int = setting(512, low=2)
-    learning_rate: float = setting(0.015)
-    steps: int = setting(400)
+    batch_size: int = setting(512, low=3)
+    learning_rate: float = setting(0.025)
+    weight_decay: float = setting(0.0)
+    steps: int | None = setting(None)
     epochs: int | None = setting(None)
     patience: int | None = setting(None, low=1)
     rounds: int = setting(32, low=1, high=4096)
@@ -54,7 +56,7 @@ class ContrastiveDetector(Detector):
         rng = np.random.default_rng(self.seed_)
         network, sampler = self._network(features, rng).to(self.device), self._sampler(graph, features)
         with threads(1):  # steps are too small to split; the other thread samples ahead
-            self._train(Trainer(network, self.learning_rate), sampler, rng)
+            self._train(Trainer(network, self.learning_rate, self.weight_decay), sampler, rng)
             self.state_["strangers"] = draw_strangers(network, sampler, self.rounds, rng)
         self.state_["weights"] = export_weights(network)
         return self._judge(graph, network, sampler, np.arange(graph.n_nodes))
@@ -62,15 +64,11 @@ class ContrastiveDetector(Detector):
     def _score(self, graph: Graph, features: Matrix, nodes: np.ndarray) -> Evidence:
         network = self._network(features, np.random.default_rng(self.seed_))
         import_weights(network, self.state_["weights"])
-        return self._judge(graph, network.to(self.device), self._sampler(graph, features), nodes)
+        return self._judge(graph, network.to(self.device).eval(), self._sampler(graph, features), nodes)
 
     def _train(self, trainer: Trainer, sampler: Sampler, rng: np.random.Generator) -> None:
-        trainer.run(
-            self._batches(sampler, np.arange(sampler.features.shape[0]), rng),
-            self._epochs,
-            True,
-            self.patience,
-        )
+        everyone = np.arange(sampler.features.shape[0])
+        trainer.run(self._batches(sampler, everyone, rng), self._epochs(len(everyone)), True, self.patience)
 
     def _judge(
         self, graph: Graph, network: ContrastiveNetwork, sampler: Sampler, nodes: np.ndarray
@@ -79,24 +77,24 @@ class ContrastiveDetector(Detector):
 
     def _memory(self, graph: Graph, n_features: int) -> float:
         stored = graph.attributes.size if self.encoding_.words else graph.n_nodes * n_features / 6
-        batch = min(self.batch_size, graph.n_nodes) * self.subgraph_size * (self.subgraph_size + self.width)
-        return (
-            24 * stored
-            + 120 * graph.n_nodes
-            + 64 * graph.n_edges
-            + 48 * n_features * self.width
-            + 800 * batch
-        )
+        sample = 4 * self.subgraph_size * (self.subgraph_size + self.width * self.depth)  # bytes
+        in_flight = max(32 * min(self.batch_size, graph.n_nodes), 2 * ContrastiveNetwork.chunk)
+        weights = 48 * (n_features + self.depth * self.width) * self.width
+        return 24 * stored + 120 * graph.n_nodes + 64 * graph.n_edges + weights + 2 * in_flight * sample
 
-    @property
-    def _epochs(self) -> int:
-        return -(-self.steps // _STEPS_PER_CHECKPOINT) if self.epochs is None else self.epochs
+    def _epochs(self, n_nodes: int) -> int:
+        """Under a budget of steps, an epoch is only the span between two checks of the loss."""
+        if self.epochs is not None:
+            return self.epochs
+        steps = int(np.clip(_PASSES * -(-n_nodes // self.batch_size), _FEWEST_STEPS, _MOST_STEPS))
+        return -(-(steps if self.steps is None else self.steps) // _STEPS_PER_CHECKPOINT)
 
     def _batches(
         self, sampler: Sampler, targets: np.ndarray, rng: np.random.Generator
     ) -> Iterator[Iterator[Batch]]:
-        whole_pass = -(-len(targets) // self.batch_size)
-        steps = -(-self.steps // max(self._epochs, 1)) if self.epochs is None else whole_pass
+        steps = -(-len(targets) // self.batch_size)
+        if self.epochs is None:
+            steps = min(self.steps or _STEPS_PER_CHECKPOINT, _STEPS_PER_CHECKPOINT)
         return sampler.epochs(targets, self.batch_size, steps, rng.spawn(1)[0])
 
     def _sampler(self, graph: Graph, features: Matrix) -> Sampler:

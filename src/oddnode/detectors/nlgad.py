@@ -19,7 +19,8 @@ class NLGAD(ANEMONE):
     Learning".
 
     The first `selection_share` of the training gathers suspicion, and the rest has only the least suspect
-    `normal_share` of the nodes as targets. Departures: ANEMONE's.
+    `normal_share` of the nodes as targets. Departures: ANEMONE's, and nodes that a budget of steps
+    leaves unseen count as unsuspected, with ties broken at random.
     """
 
     context_weight: float = setting(0.6, high=1)
@@ -30,7 +31,8 @@ class NLGAD(ANEMONE):
     presets: ClassVar = {"cora": PUBLISHED | {"epochs": 700}}
 
     def _train(self, trainer: Trainer, sampler: Sampler, rng: np.random.Generator) -> None:
-        n, first_phase = sampler.features.shape[0], round(self.selection_share * self._epochs)
+        n = sampler.features.shape[0]
+        first_phase = round(self.selection_share * self._epochs(n))
         suspicion = Suspicion(n)
         epochs = (
             suspicion.watch(batches, trainer.network, share=(epoch / first_phase) ** 2)
@@ -38,8 +40,8 @@ class NLGAD(ANEMONE):
         )
         trainer.run(epochs, first_phase)
         epochs.close()
-        normal = np.argsort(suspicion.means(), kind="stable")[: max(int(self.normal_share * n), 1)]
-        trainer.run(self._batches(sampler, normal, rng), self._epochs - first_phase, True, self.patience)
+        normal = np.lexsort((rng.random(n), suspicion.means()))[: max(int(self.normal_share * n), 1)]
+        trainer.run(self._batches(sampler, normal, rng), self._epochs(n) - first_phase, True, self.patience)
 
 
 class Suspicion:

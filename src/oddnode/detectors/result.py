@@ -31,12 +31,16 @@ class Result(Evidence):
         return np.argsort(-self.scores, kind="stable")
 
     def flag_top(self, share: float | None = None, count: int | None = None) -> "Result":
-        """This result with exactly that share or count of its nodes flagged; unchanged given neither."""
+        """This result with that share or count of its nodes flagged; unchanged given neither.
+
+        Known anomalies take the first places, and known normal nodes none.
+        """
         count = count if share is None else round(share * len(self.scores))
         if count is None:
             return self
-        order = self.order
-        flagged = np.zeros(len(order), bool)
+        known = np.full(len(self.scores), -1) if self.known is None else self.known
+        flagged, order = known == 1, self.order
+        order, count = order[known[order] < 0], max(count - flagged.sum(), 0)
         flagged[order[:count]] = True
         below = self.scores[order[count]] if count < len(order) else np.nextafter(self.scores.min(), -np.inf)
         return replace(self, flagged=flagged, threshold=float(below))

@@ -28,7 +28,6 @@ class SCALA(ContrastiveDetector):
     From "SCALA: Sparsification-based Contrastive Learning for Anomaly Detection on Attributed Networks";
     docs/scala.md says how the paper is read. `cut_threshold` is its ε, `sparse_view_weight` its γ and
     `cut_weight` its λ. `part_scores_` holds "dense_view", "sparse_view" and "cut", unweighted.
-    After `fit`, `cut_edges_` has a row (node, neighbour) of positions for each edge that the node cut.
     """
 
     cut_threshold: float = setting(0.1, high=1)
@@ -43,11 +42,17 @@ class SCALA(ContrastiveDetector):
         "dblp": _published(0.05, 0.6, learning_rate=3e-3, epochs=400, cut_weight=0.1),
     }
 
+    @property
+    def cut_edges_(self) -> np.ndarray:
+        """A row (node, neighbour) of positions for each edge that the node cut. Its two ends decide apart."""
+        self._fitted()
+        return self.state_["cut_edges"]
+
     def _fit(self, graph: Graph, features: Matrix) -> Evidence:
         evidence = super()._fit(graph, features)
         assert evidence.edge_scores is not None
         cut = graph.edges.subset(evidence.edge_scores >= 1 - self.cut_threshold)
-        self.cut_edges_ = np.column_stack([cut.sources(), cut.indices])
+        self.state_["cut_edges"] = np.column_stack([cut.sources(), cut.indices])
         return evidence
 
     def _views(self, graph: Graph, features: Rows) -> Sequence[View]:

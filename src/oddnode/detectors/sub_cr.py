@@ -32,7 +32,7 @@ class SubCR(GenerativeDetector):
     presets: ClassVar = {"cora": PUBLISHED | {"rounds": 300}}
 
     def _views(self, graph: Graph, features: Rows) -> Sequence[View]:
-        return View.of(graph.edges), View(graph.edges, diffusion(graph.edges, self.restart))
+        return View.of(graph.edges), View(graph.edges, diffusion(graph, self.restart))
 
     def _network(self, features: Matrix, rng: np.random.Generator) -> GenerativeNetwork:
         return _Network(self, features, rng)

@@ -17,6 +17,12 @@ import numpy as np
 from oddnode.engine.workers import Task, cluster, threads
 from oddnode.errors import OddnodeError
 
+try:
+    import ray
+    from ray import cloudpickle
+except ImportError as error:
+    raise OddnodeError('Ray is not installed. In the project\'s folder, run: pip install ".[ray]"') from error
+
 _RETRIES = 5
 
 
@@ -25,13 +31,8 @@ def ray_cluster(address: str = "local") -> Iterator[None]:
     """Inside the block, every pass over a graph runs on Ray: an embedded instance, or the one at `address`.
 
     Workers need the same oddnode, and a graph folder under the same path. Other graphs are sent to them.
+    If this process has started Ray already, that instance serves.
     """
-    try:
-        import ray
-    except ImportError as error:
-        raise OddnodeError(
-            'Ray is not installed. In the project\'s folder, run: pip install ".[ray]"'
-        ) from error
     with ExitStack() as stack:
         if not ray.is_initialized():
             home = stack.enter_context(tempfile.TemporaryDirectory(prefix="oddnode-ray-"))
@@ -67,8 +68,6 @@ def private_ray(home: Path) -> Iterator[None]:
 
 
 def _run(task: Task[Any], ranges: Sequence[tuple[int, int]]) -> Iterator[Any]:
-    import ray
-
     buffers: list[pickle.PickleBuffer] = []
     _Packer(stream := io.BytesIO(), protocol=5, buffer_callback=buffers.append).dump(task)
     packed = ray.put((stream.getvalue(), [np.frombuffer(buffer.raw(), np.uint8) for buffer in buffers]))
@@ -78,9 +77,9 @@ def _run(task: Task[Any], ranges: Sequence[tuple[int, int]]) -> Iterator[Any]:
         while pending:
             yield ray.get(pending.pop())
     except ray.exceptions.RayError as error:
-        cause = str(getattr(error, "cause", error)).strip().splitlines()[0]
+        cause = repr(getattr(error, "cause", error))
         raise OddnodeError(
-            f"A Ray worker failed: {cause} Check that the cluster's nodes match this one."
+            f"A Ray worker failed: {cause}. Check that the cluster's nodes match this one."
         ) from error
     finally:
         for result in pending:
@@ -92,7 +91,7 @@ def _work(packed: tuple[bytes, list[np.ndarray]], start: int, stop: int) -> Any:
         return pickle.loads(packed[0], buffers=packed[1])(start, stop)
 
 
-class _Packer(pickle.Pickler):
+class _Packer(cloudpickle.Pickler):
     """Sends an array that lies in a mapped file as its place in that file."""
 
     def reducer_override(self, value: Any) -> Any:
@@ -100,7 +99,7 @@ class _Packer(pickle.Pickler):
         while isinstance(whole, np.ndarray) and isinstance(whole.base, np.ndarray):
             whole = whole.base
         if not (isinstance(whole, np.memmap) and whole.filename and value.size and value.flags.c_contiguous):
-            return NotImplemented
+            return super().reducer_override(value)
         offset = whole.offset + value.ctypes.data - whole.ctypes.data
         return _map, (whole.filename, value.dtype, offset, value.shape)
 

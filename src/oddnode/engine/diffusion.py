@@ -7,21 +7,20 @@ from scipy import sparse
 
 from oddnode.engine.sampling import Adjacency
 from oddnode.engine.workers import gather
-from oddnode.graph import Edges
+from oddnode.graph import Edges, Graph
 from oddnode.kernels.lanes import LANES
 from oddnode.kernels.pooling import project
 from oddnode.kernels.products import SparseRows
+from oddnode.nn.layers import normalised, with_loops
 
 _SMALLEST = 1e-4  # smaller entries are dropped
 _TOLERANCE = 1e-4
 
 
-def diffusion(edges: Edges, restart: float) -> Adjacency:
+def diffusion(graph: Graph, restart: float) -> Adjacency:
     """I + Π within two hops, where Π = a(I − (1−a)T)⁻¹ with its columns scaled to sum 1."""
-    n = len(edges.degrees)
-    closed = edges.matrix() + sparse.eye_array(n, dtype=np.float32)
-    scale = sparse.diags_array((edges.degrees + 1.0) ** -0.5)
-    step = SparseRows.of(sparse.csr_array((1 - restart) * scale @ closed @ scale))
+    n, closed = graph.n_nodes, with_loops(graph)
+    step = SparseRows.of((1 - restart) * normalised(graph))
     pairs = Edges.of(sparse.csr_array(closed @ closed).sorted_indices())
     by_column = gather(partial(_columns, step, restart, pairs), n, LANES, "Diffusing")
     matrix = pairs.matrix(by_column).T.tocsr()  # the same pattern, since that is symmetric

@@ -72,8 +72,7 @@ def _stored(features: Rows) -> int:
 
 
 def _edge_products(features: Rows, edges: Edges, start: int, stop: int) -> np.ndarray:
-    sources = np.searchsorted(edges.indptr, np.arange(start, stop), side="right") - 1
-    return features.dots(sources, edges.indices[start:stop])
+    return features.dots(edges.sources(np.arange(start, stop)), edges.indices[start:stop])
 
 
 def _search(features: Rows, edges: Edges, on_edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -43,7 +43,7 @@ class Head(NamedTuple):
 @lru_cache(64)
 def _pair_terms(negatives: int, scale: float, device: torch.device) -> Tensor:
     signs, weights = [-1.0] + [1.0] * negatives, [scale * negatives] + [scale] * negatives
-    return torch.tensor([signs, weights], device=device)
+    return torch.tensor([signs, weights], dtype=torch.float32, device=device)
 
 
 class Discriminator(nn.Module):

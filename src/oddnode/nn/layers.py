@@ -15,10 +15,14 @@ def with_loops(graph: Graph) -> sparse.csr_array:
     return graph.adjacency + sparse.eye_array(graph.n_nodes, dtype=np.float32, format="csr")
 
 
-def propagation(graph: Graph, device: str) -> SparseMatrix:
+def normalised(graph: Graph) -> sparse.csr_array:
     """Â, the symmetric normalisation of Ã (Kipf and Welling 2017)."""
     scale = sparse.diags_array((graph.degrees + 1.0) ** -0.5)
-    return SparseMatrix(scale @ with_loops(graph) @ scale, device)
+    return sparse.csr_array(scale @ with_loops(graph) @ scale)
+
+
+def propagation(graph: Graph, device: str) -> SparseMatrix:
+    return SparseMatrix(normalised(graph), device)
 
 
 class Convolution(nn.Module):

@@ -19,6 +19,7 @@ pooling: Any = _kernels  # called with saved tuples of arrays, whose lengths myp
 
 def project(matrix: Rows, rows: np.ndarray, weight: Tensor) -> Tensor:
     """`matrix[rows] @ weight`."""
+    assert len(weight) == matrix.shape[1], "the weight needs a row for each feature"
     if weight.is_cpu and isinstance(matrix.values, SparseRows):
         return _cut(_Project.apply(matrix.values, rows, _pad(weight)), weight)
     return torch.from_numpy(matrix.dense(rows)).to(weight.device) @ weight
@@ -34,12 +35,15 @@ def pool(
     """
     if not table.is_cpu:
         return plain_pool(table, slots, blocks, shares, bias, slope)
+    shares = shares if shares.shape == slots.shape else shares.expand_as(slots)
+    assert blocks.shape == (*slots.shape, slots.shape[-1]), "each sample needs a square block"
     targets, contexts = _Pool.apply(_pad(table), slots, blocks, shares, _pad(bias), slope)
     return _cut(targets, bias), _cut(contexts, bias)
 
 
 def match(queries: Tensor, contexts: Tensor, negatives: int) -> Tensor:
     """Each query's product with its own context, then with those of the `negatives` targets before it."""
+    assert queries.shape == contexts.shape[::2], "each query needs contexts of its own width"
     return (_Match.apply if queries.is_cpu else plain_match)(queries, contexts, negatives)
 
 
@@ -78,9 +82,8 @@ def _array(tensor: Tensor) -> np.ndarray:
 
 
 def _zeros(*shape: int) -> np.ndarray:
-    return torch.zeros(
-        shape, dtype=torch.float32, device="cpu"
-    ).numpy()  # aligned to cache lines, unlike NumPy's
+    """Aligned to cache lines, which NumPy's own are not."""
+    return torch.zeros(shape, dtype=torch.float32, device="cpu").numpy()
 
 
 class _Project(torch.autograd.Function):

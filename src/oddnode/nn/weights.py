@@ -14,7 +14,7 @@ def glorot(rng: np.random.Generator, inputs: int, outputs: int) -> nn.Parameter:
 
 
 def constant(value: float, *shape: int) -> nn.Parameter:
-    return nn.Parameter(torch.full(shape, float(value)))
+    return nn.Parameter(torch.full(shape, float(value), dtype=torch.float32))
 
 
 def export_weights(network: nn.Module) -> dict[str, np.ndarray]:
