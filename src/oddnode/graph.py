@@ -219,7 +219,7 @@ def _numbers(values: Any, what: str) -> Any:
     """`values` as a real array, dense or sparse."""
     remedy = "For tables, text or other graph types, use oddnode.read_graph."
     try:
-        values = values.astype(np.float64).filled(np.nan) if np.ma.isMaskedArray(values) else values
+        values = np.ma.filled(values.astype(np.float64), np.nan) if np.ma.isMaskedArray(values) else values
         array = values if sparse.issparse(values) else np.asarray(values)
         if array.dtype in (object, np.float16) or not array.dtype.isnative:
             array = array.astype(np.float64)

@@ -50,7 +50,9 @@ def read_tree(path: PathLike) -> Tree:
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
         if header["sha256"] != _digest(header["tree"], arrays):
             raise damaged
-        return json.loads(header["tree"], object_hook=lambda d: arrays[d[_ARRAY]] if _ARRAY in d else d)
+        return json.loads(
+            header["tree"], object_hook=lambda d: arrays[d[_ARRAY]] if isinstance(d.get(_ARRAY), str) else d
+        )
     except OddnodeError:
         raise
     except (SafetensorError, OSError, KeyError, TypeError, ValueError, RecursionError) as error:

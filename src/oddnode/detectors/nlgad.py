@@ -40,7 +40,7 @@ class NLGAD(ANEMONE):
         )
         trainer.run(epochs, first_phase)
         epochs.close()
-        normal = np.lexsort((rng.random(n), suspicion.means()))[: max(int(self.normal_share * n), 1)]
+        normal = np.lexsort((rng.permutation(n), suspicion.means()))[: max(int(self.normal_share * n), 1)]
         trainer.run(self._batches(sampler, normal, rng), self._epochs(n) - first_phase, True, self.patience)
 
 
