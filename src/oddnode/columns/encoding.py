@@ -1,7 +1,8 @@
 """From a graph's attributes to the features that detectors read."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
@@ -45,7 +46,8 @@ class Encoding:
             return cls(names, {}, words=True)
         rows = np.sort(np.random.default_rng(0).permutation(graph.n_nodes)[:_FIT_ROWS])
         sample = graph.attributes[rows]
-        is_word, word_size = _find_words(sample, numeric)
+        own = np.array([not column.from_edges for column in graph.columns], bool)
+        is_word, word_size = _find_words(sample, numeric & own)
         others = np.flatnonzero(~is_word)
         pairs = zip(others, np.ascontiguousarray(_dense(sample[:, others]).T), strict=True)
         codecs = {names[at]: _fit_codec(graph.columns[at], values) for at, values in pairs}
@@ -58,8 +60,25 @@ class Encoding:
         owners = np.repeat(np.flatnonzero(coded), [_width(codec) for codec in self.codecs.values()])
         return np.concatenate([np.flatnonzero(~coded), owners, owners]) if self.words else owners
 
+    def align(self, graph: Graph) -> Graph:
+        """The graph with its columns spelt as they were at fit, where only case and punctuation differ."""
+        missing = set(self.names) - {column.name for column in graph.columns}
+        if not missing:
+            return graph
+        fitted, columns = set(self.names), list(graph.columns)
+        places = defaultdict(list)
+        for at, column in enumerate(columns):
+            if column.name not in fitted:
+                places[_letters(column.name)].append(at)
+        wanted = Counter(map(_letters, missing))
+        for name in missing:
+            if (key := _letters(name)) and len(places[key]) == wanted[key] == 1:
+                columns[places[key][0]] = replace(columns[places[key][0]], name=name)
+        return graph.replace(columns=tuple(columns))
+
     def transform(self, graph: Graph) -> Matrix:
         """A finite row for each node: float64 CSR for words, else dense, centred float32."""
+        graph = self.align(graph)
         found = self._find_columns(graph)
         if not self.words:
             features = np.zeros((graph.n_nodes, max(len(self.owners), 1)), np.float32)
@@ -105,6 +124,11 @@ class Encoding:
     def _find_columns(self, graph: Graph) -> dict[str, int]:
         position = {column.name: at for at, column in enumerate(graph.columns)}
         for name in self.names:
+            if name not in position and self.codecs.get(name, {}).get("from_edges"):
+                raise OddnodeError(
+                    f"The model was fitted with {name!r}, a figure made from the edges, which this graph lacks. "
+                    "Give the edges the same numbers and direction as then, or fit a new model."
+                )
             if name not in position:
                 raise OddnodeError(
                     f"The model was fitted with a column {name!r}, which this graph lacks. "
@@ -123,7 +147,12 @@ class Encoding:
 def _fit_codec(column: Column, values: np.ndarray) -> Codec:
     """An empty column has no family: it says nothing, whatever it holds in a later file."""
     family = None if np.isnan(values).all() else _FAMILIES[column.kind]
-    return (fit_levels(column, values) if family == "text" else fit_number(values)) | {"family": family}
+    codec = fit_levels(column, values) if family == "text" else fit_number(values)
+    return codec | {"family": family, "from_edges": column.from_edges}
+
+
+def _letters(name: str) -> str:
+    return "".join(filter(str.isalnum, name.casefold()))
 
 
 def _width(codec: Codec) -> int:

@@ -70,7 +70,7 @@ class Auto(Detector):
             state["embedding"] = fit_embedding(graph.edges, features, rows, rng)
             state["extremity"] = fit_extremity(rows, self.encoding_.owners, rng)
         measures, edge_odds = self._measure(graph, features, rng)
-        state["fusion"] = fit_fusion(measures, state["mismatch"]["trust"], state["extremity"]["heaviness"])
+        state["fusion"] = fit_fusion(measures, state["mismatch"]["trust"], self.encoding_.words)
         return measures, edge_odds
 
     def _measure(

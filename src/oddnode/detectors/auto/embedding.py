@@ -1,4 +1,4 @@
-"""Short vectors whose dot products say how alike two nodes are."""
+"""Short vectors whose dot products say how alike two nodes are, in the ways that neighbours tend to be."""
 
 from functools import partial
 
@@ -13,21 +13,26 @@ RANK = 64
 BLOCK = 1 << 12  # nodes in one task
 _VOCABULARY = 1 << 15  # the commonest words that the embedding reads
 _POWER_STEPS = 6
+_EDGES = 1 << 14  # on which relevance is measured
 _LEAST_RELEVANCE = 0.05
 
 
 def fit_embedding(edges: Edges, features: Matrix, rows: Matrix, rng: np.random.Generator) -> Tree:
     """From some `rows` of the features: column weights, and the main directions if columns are many."""
+    entries = np.sort(rng.choice(len(edges.indices), min(_EDGES, len(edges.indices)), replace=False))
+    ends = np.searchsorted(edges.indptr, entries, side="right") - 1, edges.indices[entries]
     if isinstance(rows, np.ndarray):
-        weights, kept = _relevance(edges, features, rng, rows.shape[0]), np.arange(rows.shape[1])
+        weights, kept = _relevance(*(features[nodes] for nodes in ends)), np.arange(rows.shape[1])
     else:
         counts = np.bincount(rows.indices, minlength=rows.shape[1])
         weights = np.log((2 + rows.shape[0]) / (1 + counts))  # inverse document frequency
         kept = np.sort(np.argsort(-counts, kind="stable")[:_VOCABULARY])
     rows = weigh(rows, weights)
-    basis = _main_directions(rows[:, kept].astype(np.float32), rng) if rows.shape[1] > RANK else None
-    embedding = {"weights": weights, "kept": kept, "basis": basis, "mean": rows.mean(axis=0), "centre": 0}
-    return embedding | {"centre": _project(embedding, rows).mean(axis=0, dtype=np.float64).astype(np.float32)}
+    embedding: Tree = {"weights": weights, "mean": rows.mean(axis=0), "kept": kept, "basis": None}
+    if rows.shape[1] > RANK:
+        embedding["basis"] = _main_directions(rows[:, kept].astype(np.float32), rng)
+        embedding["basis"] *= _relevance(*(_project(embedding, features[nodes])[:, :RANK] for nodes in ends))
+    return embedding | {"centre": _unit_vectors(embedding, rows).mean(axis=0)}
 
 
 def embed(embedding: Tree, features: Matrix) -> np.ndarray:
@@ -62,37 +67,36 @@ def row_lengths(rows: Matrix) -> np.ndarray:
 
 
 def _embed_range(embedding: Tree, features: Matrix, start: int, stop: int) -> np.ndarray:
-    return _project(embedding, weigh(features[start:stop], embedding["weights"]))
+    return _project(embedding, features[start:stop]) - embedding["centre"]
 
 
 def _project(embedding: Tree, rows: Matrix) -> np.ndarray:
-    is_table = isinstance(rows, np.ndarray)
-    if (basis := embedding["basis"]) is not None:
-        rows = (rows if len(basis) == rows.shape[1] else rows[:, embedding["kept"]]).astype(
-            np.float32
-        ) @ basis
-    vectors = rows if isinstance(rows, np.ndarray) else rows.toarray().astype(np.float32)
-    if is_table:  # one constant coordinate lets a direction tell size too, which narrow tables need
+    return _unit_vectors(embedding, weigh(rows, embedding["weights"]))
+
+
+def _unit_vectors(embedding: Tree, weighed: Matrix) -> np.ndarray:
+    basis, rows = embedding["basis"], weighed.astype(np.float32)
+    if basis is not None:
+        rows = (rows if len(basis) == rows.shape[1] else rows[:, embedding["kept"]]) @ basis
+    vectors = rows if isinstance(rows, np.ndarray) else rows.toarray()
+    if isinstance(weighed, np.ndarray):  # with a constant coordinate, a direction tells size too
         vectors = np.column_stack([vectors, np.ones(len(vectors), np.float32)])
-    return vectors / row_lengths(vectors).clip(1e-12)[:, None] - embedding["centre"]
+    return vectors / row_lengths(vectors).clip(1e-12)[:, None]
 
 
-def _relevance(edges: Edges, features: np.ndarray, rng: np.random.Generator, count: int) -> np.ndarray:
+def _relevance(near: np.ndarray, far: np.ndarray) -> np.ndarray:
     """A column counts as far as it is correlated across edges, so that noise does not drown the rest."""
-    if not len(edges.indices):
-        return np.ones(features.shape[1], np.float32)
-    entries = np.sort(rng.choice(len(edges.indices), min(count * 4, len(edges.indices)), replace=False))
-    sources = np.searchsorted(edges.indptr, entries, side="right") - 1
-    near, far = (ends - ends.mean(axis=0) for ends in (features[sources], features[edges.indices[entries]]))
+    near, far = (ends - ends.sum(axis=0) / max(len(ends), 1) for ends in (near, far))
     correlation = np.einsum("ij,ij->j", near, far) / (row_lengths(near.T) * row_lengths(far.T)).clip(1e-12)
     relevance = np.abs(correlation) + _LEAST_RELEVANCE
     return np.sqrt(relevance / relevance.max())
 
 
 def _main_directions(rows: Matrix, rng: np.random.Generator) -> np.ndarray:
-    """An orthonormal basis near that of the top singular vectors, by subspace iteration."""
-    basis = rng.standard_normal((rows.shape[1], RANK), np.float32)
+    """The top principal axes, roughly, by subspace iteration. The order of columns plays no part."""
     mean = np.asarray(rows.mean(axis=0), np.float32)
+    scores = rng.standard_normal((rows.shape[0], RANK), np.float32)
     for _ in range(_POWER_STEPS):
-        basis = np.linalg.qr(rows.T @ (rows @ basis - mean @ basis))[0]
-    return basis
+        basis = np.linalg.qr(rows.T @ scores)[0]
+        scores = rows @ basis - mean @ basis
+    return basis @ np.linalg.eigh(scores.T @ scores)[1]

@@ -16,12 +16,13 @@ _MOST_GAIN = 4
 
 def fit_extremity(rows: Matrix, owners: np.ndarray, rng: np.random.Generator) -> Tree:
     """What is usual for these rows, whose features come from the columns `owners`."""
-    centre, anchors = rows.mean(axis=0, dtype=np.float64), rows[rng.permutation(rows.shape[0])[:_ANCHORS]]
-    squares = _squared_distances(rows, centre)
-    model = {"heaviness": _heaviness(rows, squares, anchors, centre)}
     if not isinstance(rows, np.ndarray):
-        return model | {"centre": centre, "usual": float(np.median(squares) or squares.mean() or 1)}
-    model |= {"anchors": anchors, "starts": np.flatnonzero(np.diff(owners, prepend=-1))}
+        squares = _squared_distances(rows, centre := rows.mean(axis=0))
+        return {"centre": centre, "usual": float(np.median(squares) or squares.mean() or 1)}
+    model = {
+        "anchors": rng.permutation(rows)[:_ANCHORS],
+        "starts": np.flatnonzero(np.diff(owners, prepend=-1)),
+    }
     sizes = _sizes(model, rows[:: max(1, len(rows) // BLOCK)])
     usual = (sizes.sum(axis=1) / np.count_nonzero(sizes, axis=1).clip(1)).astype(np.float32)
     overall, gaps = np.sqrt(np.mean(sizes**2, axis=1))
@@ -57,19 +58,6 @@ def _sizes(model: Tree, rows: np.ndarray) -> np.ndarray:
     gaps = rows - peers @ anchors / peers.sum(axis=1, keepdims=True)
     both = np.stack([rows, gaps * (rows != 0)])
     return np.abs(both) if len(starts) == rows.shape[1] else np.sqrt(np.add.reduceat(both**2, starts, axis=2))
-
-
-def _heaviness(rows: Matrix, squares: np.ndarray, anchors: Matrix, centre: np.ndarray) -> float:
-    """The share of the squared distances' variance that normally distributed rows would not have."""
-    some = anchors.astype(np.float64)
-    products = some @ some.T - np.add.outer(some @ centre, some @ centre) + np.sum(centre**2)
-    np.fill_diagonal(products, 0)
-    normal = 2 * np.mean(products**2)  # 2 tr Σ², without forming Σ
-    excess = squares.var() - normal
-    if isinstance(rows, np.ndarray):  # light-tailed columns must not cancel heavy ones
-        powers = rows.astype(np.float64) ** 2
-        excess = max(excess, np.sum((np.mean(powers**2, axis=0) - 3 * powers.mean(axis=0) ** 2).clip(0)))
-    return float(excess / (excess + normal)) if excess > 0 else 0.0
 
 
 def _squared_distances(rows: Matrix, centre: np.ndarray) -> np.ndarray:

@@ -17,6 +17,7 @@ _HINT = FLAG / 2
 _PRIOR = 0.05  # the odds that a node is misplaced, before any evidence, where mismatch is fully trusted
 _SUPPORT = 2.5  # the power of a node's rarity by which full support multiplies those odds
 _MOST_RARITY = 10
+_TABLE_TRUST = 0.25  # far values in a table always mean something; a long text need not
 
 # A size is judged by log(1 + size), since heavy tails are ordinary. It has even odds at a fence that is some
 # robust deviations above the median, and no nearer than the size given here.
@@ -37,17 +38,17 @@ class Measures(NamedTuple):
     peak: np.ndarray
 
 
-def fit_fusion(measures: Measures, likeness: float, heaviness: float) -> Tree:
+def fit_fusion(measures: Measures, likeness: float, words: bool) -> Tree:
     """Store the graph's usual range of each measure, and how far each kind of evidence is trusted."""
     fusion: Tree = {
         "ranks": {name: fit_ranks(getattr(measures, name)) for name in ("ring", "distance", "gap")},
         "fences": {name: _fence(name, getattr(measures, name)) for name in _FENCES},
     }
-    left_over = (1 - likeness) ** 3
+    left_over = (1 - likeness) ** 4
     trust = {
         "mismatch": likeness,
         "ring": left_over * (1 - float(measures.clustering.mean())) ** 4,
-        "extremity": left_over * heaviness**0.5,
+        "extremity": max(left_over, 0 if words else _TABLE_TRUST) * _heaviness(measures.distance),
     }
     return fusion | {"trust": trust, "support": _support(measures.mismatch, _apartness(fusion, measures))}
 
@@ -66,6 +67,13 @@ def fuse(fusion: Tree, measures: Measures) -> dict[str, np.ndarray]:
         "ring": np.maximum(knot, ring) + ring_hint,
         "extremity": np.maximum(gap, peak) + extremity_hint + supported,
     }
+
+
+def _heaviness(distances: np.ndarray) -> float:
+    """From 0 to 1: how much farther from the median the top 5% lie than the bottom 5%."""
+    logs, count = np.sort(np.log1p(distances, dtype=np.float64)), max(len(distances) // 20, 1)
+    above, below = logs[-count:].mean() - np.median(logs), np.median(logs) - logs[:count].mean()
+    return float(np.sqrt(1 - below / above)) if above > below + 1e-6 else 0.0
 
 
 def _fence(name: str, sizes: np.ndarray) -> Tree:

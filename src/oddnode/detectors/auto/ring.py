@@ -19,8 +19,7 @@ _CLOSED = 4  # a power that tells a closed ring from the dense core that many gr
 
 def overlaps(edges: Edges) -> np.ndarray:
     """For each entry, the share of the busier end's neighbours that both ends have, if they are several."""
-    busy = int(len(edges.indices) ** 0.5 / 2)  # two such nodes would link by chance one time in four
-    task = partial(close_overlaps, edges, _FEWEST_SHARED, min(busy, _MOST_NEIGHBOURS))
+    task = partial(close_overlaps, edges, _FEWEST_SHARED, _MOST_NEIGHBOURS)
     return gather(task, len(edges.indptr) - 1, BLOCK, "Finding tight edges")
 
 

@@ -21,7 +21,7 @@ from oddnode.storage import Tree
 
 _PATIENCE = 8  # confirmed anomalies that weigh as much as the unsupervised ranking
 _PRESUMED_NORMAL = 1024
-_STRENGTH = 0.5  # scikit-learn's C
+_STRENGTH = 0.25  # scikit-learn's C
 _KNOTS = 4096
 _TIE_BREAK = 1e-6  # keeps the new order among nodes that take over equal scores
 
@@ -38,7 +38,7 @@ class Clues:
     ) -> None:
         self.graph, self.scores = graph, scores
         around = graph.adjacency @ np.minimum(scores, FLAG) / np.maximum(graph.degrees, 1)
-        self.columns = [scores, *measures, graph.degrees, around]
+        self.columns = [scores, *measures, graph.degrees, around, graph.adjacency @ measures.ring**2]
         if isinstance(features, np.ndarray) and features.shape[1] <= 4 * RANK:
             self.vectors = features * np.float32(min(0.5, 3 * features.shape[1] ** -0.5))
         else:
