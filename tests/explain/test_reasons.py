@@ -115,6 +115,15 @@ def test_an_extreme_value_is_not_blamed_on_the_neighbours_of_its_node():
     assert not any("amount" in text for text in table["reason"][np.isin(table["node"], graph.neighbours(0))])
 
 
+def test_a_common_value_beside_a_rare_one_is_not_called_unusual():
+    parts = communities()
+    parts.attributes = np.column_stack([by_community([1, 2, 3, 4, 5], 99), by_community([0, 1, 1, 0, 0], 1)])
+    parts.attributes[1:, 0] += np.random.default_rng(0).normal(0, 0.3, 299)
+    text = reason(build(parts, columns=["fee", Column("vip", "boolean")]), 0)
+    assert "unusual value: fee is 99 " in text
+    assert "unlike its neighbours: vip is true " in text
+
+
 def test_a_rare_category_says_how_rare():
     graph = with_column(Column("plan", "category", ("basic", "gold")), by_community([0] * 5, 1))
     assert reason(graph, 0) == "unusual value: plan is gold (neighbours: basic; found in 1 of 300 nodes)"

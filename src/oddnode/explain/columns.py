@@ -69,8 +69,11 @@ class TableComparison:
 
     def _sentence(self, cells: list[_Cell]) -> str:
         named = [cell for cell in cells[:_NAMED] if cell.strength >= 0.6 * cells[0].strength]
-        lead = "unusual value" if cells[0].rare else "unlike its neighbours"
-        return f"{lead}: {', '.join(map(self._clause, named))}"
+        clauses: dict[str, list[str]] = {}
+        for cell in named:
+            lead = "unusual value" if cell.rare else "unlike its neighbours"
+            clauses.setdefault(lead, []).append(self._clause(cell))
+        return "; ".join(f"{lead}: {', '.join(some)}" for lead, some in clauses.items())
 
     def _difference(self, cell: _Cell) -> Difference:
         column = self.graph.columns[cell.at]

@@ -1,6 +1,5 @@
 """From a path to bytes that a parser can read: checked, unpacked and in UTF-8."""
 
-import codecs
 import gzip
 import os
 from pathlib import Path
@@ -12,6 +11,9 @@ from oddnode.io.limits import check_unpacked
 from oddnode.memory import require_memory
 
 _BLOCK = 1 << 22
+_UTF8 = ("ascii", "utf-8", "utf-8-sig")
+# A table has too little prose to tell one single-byte code page from another, so only the commonest is here.
+_ENCODINGS = (*_UTF8, "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp932", "gb18030", "cp949")
 
 
 def checked(source: Any) -> Any:
@@ -50,30 +52,14 @@ def unpacked(path: Path, db: Database) -> Path:
     return copy
 
 
-def as_utf8(path: Path, name: Path, db: Database) -> Path:
-    if _is_utf8(path):
-        return path
-    from charset_normalizer import from_path
+def as_utf8(path: Path, name: str, db: Database) -> tuple[Path, list[str]]:
+    """The file, or a copy of it with a note that says which encoding it had."""
+    import chardet
 
-    require_memory(6 * path.stat().st_size, f"Converting {name} to UTF-8", "Save it as UTF-8.")
-    if not (matches := from_path(path)):
-        raise OddnodeError(f"{name} is not text in a known encoding. Save it as UTF-8 CSV, Parquet or .xlsx.")
-    # Windows code pages often tie, and the Western one is by far the commonest.
-    best = min(matches, key=lambda m: (m.chaos, -m.coherence, "cp1252" not in m.could_be_from_charset))
-    (copy := scratch_file(db)).write_bytes(str(best).encode())
-    return copy
-
-
-def _is_utf8(path: Path) -> bool:
-    decoder = codecs.getincrementaldecoder("utf-8")()
-    with path.open("rb") as file:
-        if file.read(8).count(0) > 2:  # UTF-16 without its mark
-            return False
-        file.seek(0)
-        try:
-            while block := file.read(_BLOCK):
-                decoder.decode(block)
-            decoder.decode(b"", final=True)
-        except UnicodeDecodeError:
-            return False
-    return True
+    require_memory(2 * path.stat().st_size, f"Reading {name}", "Save it as Parquet.")
+    data = path.read_bytes()
+    encoding = chardet.detect(data, max_bytes=len(data), include_encodings=_ENCODINGS)["encoding"]
+    if encoding is None or encoding.lower() in _UTF8:
+        return path, []
+    (copy := scratch_file(db)).write_bytes(data.decode(encoding).encode())
+    return copy, [f"{name}: read as {encoding}. If letters look wrong, save it as UTF-8."]

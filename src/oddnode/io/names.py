@@ -12,16 +12,19 @@ def _set(text: str) -> frozenset[str]:
 
 
 _SOURCES = _set(
-    "source src from payer sender origin orig originator start caller buyer citing follower debtor"
+    "source src from payer sender origin orig originator start caller buyer citing follower debtor "
+    "debit originating sending remitter von quelle absender auftraggeber origen origem expéditeur"
 )
 _TARGETS = _set(
     "target dst tgt dest destination to payee receiver recipient beneficiary end callee seller cited "
-    "followee creditor"
+    "followee creditor credit receiving nach ziel empfänger empfaenger destino destinataire"
 )
-_NODES = _set("node vertex account acct acc user customer client entity member address")
-_THINGS = _set(
-    "person friend author coauthor paper page link shop store merchant item product card device company "
-    "employee manager parent child head tail left right neighbor neighbour followed"
+_NODES = _set("node vertex account acct acc user customer client entity member address iban wallet")
+_PEOPLE = _set("user customer client member person buyer reviewer author")
+_GOODS = _set("shop store merchant business item product movie book song paper device")
+_THINGS = (_PEOPLE | _GOODS) | _set(
+    "friend coauthor page link card company employee manager parent child head tail left right neighbor "
+    "neighbour followed counterparty"
 )
 _KEYS = _set("id key name number no")
 _MAYBE_LABELS = _set("label labels y class target anomaly")
@@ -30,7 +33,11 @@ _LABELS = _set(
 )
 _AMOUNTS = _set("amount amt value weight count price cost total quantity")
 _TIMES = _set("time timestamp ts date datetime day step epoch unixtime year month hour created")
-_CODES = _set("id uuid zip zipcode postcode code class type category community cluster")
+_CODES = _set(
+    "id uuid key no number ref reference txid edgeid zip zipcode postcode plz code class type category "
+    "community cluster bank branch mcc phone telephone mobile iban ssn"
+)
+_TOTALS = re.compile(r"(grand |sub)?totals?|sum|summe|gesamt|totale|totaal|合[計计]|[總总][計计]|합계|итого")
 _COUNTERS = _set("index row rowid rownum rownumber level0 indexlevel0")
 
 
@@ -85,6 +92,17 @@ def is_heading(name: str) -> bool:
     return is_id(name) or _core(name, _NODES | _KEYS) in _SOURCES | _TARGETS | _THINGS
 
 
+def are_two_kinds(first: str, second: str) -> bool:
+    """Whether one name is of people and the other of things, which are numbered apart."""
+    cores = {re.sub(r"(id|key|number|no)$", "", key(name)) for name in (first, second)}
+    return bool(cores & _PEOPLE and cores & _GOODS)
+
+
+def is_total(text: str) -> bool:
+    """Whether this is what the row that sums up a sheet is called."""
+    return bool(_TOTALS.fullmatch(text.casefold().strip(" :")))
+
+
 def is_label(name: str) -> bool:
     return key(name) in _MAYBE_LABELS or is_surely_label(name)
 
@@ -104,11 +122,7 @@ def is_time(name: str) -> bool:
 
 def is_code(name: str) -> bool:
     """Whether digits in the column would be a code, not a quantity."""
-    return not _CODES.isdisjoint(words(name)[-1:])
-
-
-def is_edge_id(name: str) -> bool:
-    return is_code(name) or not _set("key no number ref reference txid edgeid").isdisjoint(words(name)[-1:])
+    return not _CODES.isdisjoint(words(name)[-1:]) and key(name) != "number"
 
 
 def is_row_number(name: str) -> bool:

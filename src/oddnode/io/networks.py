@@ -32,7 +32,7 @@ def load_network(db: Database, path: Path) -> Any:
         file = unpacked(path, db)
         require_memory(_BYTES_PER_BYTE * file.stat().st_size, f"Reading {path}", "Export it as CSV tables.")
         if form(path) == ".gml":
-            return _parse_gml(as_utf8(file, path, db).read_text("utf-8-sig"), path)
+            return _parse_gml(as_utf8(file, path.name, db)[0].read_text("utf-8-sig"), path)
         check_xml(file, path)
         with file.open("rb") as stream:
             network = nx.read_graphml(stream) if form(path) == ".graphml" else nx.read_gexf(stream)

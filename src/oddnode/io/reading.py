@@ -11,13 +11,15 @@ from scipy import sparse
 from oddnode.errors import OddnodeError, unknown
 from oddnode.graph import Graph
 from oddnode.io import arrays, names, networks
+from oddnode.io.assembly import assemble
 from oddnode.io.database import Database, database
 from oddnode.io.edges import read_links
 from oddnode.io.files import checked
 from oddnode.io.folder import read_folder
+from oddnode.io.ids import of_their_kind
 from oddnode.io.nodes import read_nodes
 from oddnode.io.notes import listed
-from oddnode.io.parts import Links, NodeRows, assemble
+from oddnode.io.parts import Links, NodeRows
 from oddnode.io.tables import Expected, open_table
 
 
@@ -116,7 +118,9 @@ class _Reader:
         table = open_table(self.db, nodes, Expected("node", tuple(filter(None, (id_column, self.label)))))
         self.node_columns += table.columns
         label = self.label if self.label and table.matches(self.label) else None
-        self.tables.append(read_nodes(table, set(links.ids), id_column, label, self.ignore))
+        id_column = id_column or next(filter(table.matches, links.kinds), None)
+        rows = read_nodes(table, set(links.ids), id_column, label, self.ignore)
+        self.tables.append(of_their_kind(rows, links))
 
     def take_network(self, source: Any) -> Links:
         network = networks.load_network(self.db, source) if isinstance(source, Path) else source
@@ -141,6 +145,11 @@ class _Reader:
     def check_names(self) -> None:
         """Refuse a label or an ignored column that no table has."""
         if self.label and not names.matching(self.label, self.node_columns):
+            if names.matching(self.label, self.edge_columns):
+                raise OddnodeError(
+                    f"The column {self.label!r} labels edges, and a label must be of nodes. "
+                    "Put it in a node table, or leave the option out."
+                )
             raise unknown("label column of the nodes:", self.label, filter(None, self.node_columns))
         for name in self.ignore:
             if not names.matching(name, columns := self.node_columns + self.edge_columns):

@@ -9,7 +9,7 @@ from oddnode.graph import Graph
 from oddnode.io import names
 from oddnode.io.database import database
 from oddnode.io.files import checked
-from oddnode.io.nodes import Rows
+from oddnode.io.rows import Rows
 from oddnode.io.tables import Expected, Table, open_table
 from oddnode.io.values import Misfit
 
@@ -28,7 +28,7 @@ def read_verdicts(table: Any, graph: Graph) -> np.ndarray:
         y = np.full(graph.n_nodes, -1, np.int8)
         for node, verdict in zip(rows.ids, verdicts, strict=True):
             if (at := place.get(node, place.get(node.strip()))) is None:
-                problem = f"is not a node of the graph, whose ids look like {str(graph.ids[0])!r}. Correct it"
+                problem = f"is not a node of the graph, which has {str(graph.ids[0])!r}. Correct or delete it"
                 raise opened.error(rows.key, Misfit(node, problem))
             y[at] = verdict
     if (y < 0).all():

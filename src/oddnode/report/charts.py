@@ -32,7 +32,7 @@ def accuracy(result: Result, labels: np.ndarray | None) -> dict[str, Any] | None
     labels, scores = labels[fair], result.scores[fair]
     if not 0 < labels.sum() < len(labels):
         return None
-    from sklearn.metrics import auc, precision_recall_curve, roc_curve
+    from sklearn.metrics import auc, average_precision_score, precision_recall_curve, roc_curve
 
     false_alarms, hits, _ = roc_curve(labels, scores)
     precision, recall = (each[::-1] for each in precision_recall_curve(labels, scores)[:2])
@@ -40,7 +40,7 @@ def accuracy(result: Result, labels: np.ndarray | None) -> dict[str, Any] | None
         "roc": _thinned(false_alarms, hits),
         "precision_recall": _thinned(recall, precision),
         "roc_auc": float(auc(false_alarms, hits)),
-        "average_precision": float(np.diff(recall) @ precision[1:]),
+        "average_precision": float(average_precision_score(labels, scores)),
         "nodes": len(labels),
         "anomalies": int(labels.sum()),
         "caught": int(labels[result.flagged[fair]].sum()),

@@ -10,7 +10,8 @@ from oddnode.io.files import form
 from oddnode.io.tables.header import Expected
 from oddnode.io.tables.table import Table
 from oddnode.io.tables.text import open_text
-from oddnode.io.tables.typed import open_frame, open_parquet, open_workbook
+from oddnode.io.tables.typed import open_frame, open_parquet
+from oddnode.io.tables.workbook import open_workbook
 
 __all__ = ["Expected", "Table", "open_table"]
 

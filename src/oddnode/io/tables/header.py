@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from oddnode.errors import OddnodeError
 from oddnode.io import names
-from oddnode.io.values import is_value
+from oddnode.io.spellings import is_value
 
 Row = Sequence[str]
 _MOST_TITLE_ROWS = 30

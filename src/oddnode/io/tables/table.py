@@ -13,12 +13,14 @@ from oddnode.io import names
 from oddnode.io.database import Database, literal
 from oddnode.io.formulas import unguard
 from oddnode.io.limits import check_columns, reading
-from oddnode.io.values import Misfit, number
+from oddnode.io.spellings import number
+from oddnode.io.values import Misfit
 
 Type = Literal["text", "integer", "float", "category", "nested"]
 SAMPLE_ROWS = 200
 _BATCH_CELLS = 70_000_000
 _BATCH_COLUMNS = 1000
+_SKETCH = 2000
 
 
 @dataclass
@@ -75,6 +77,11 @@ class Table:
         codes = [place.setdefault(text, len(place)) if text and text.strip() else -1 for text in cleaned]
         hashed = self._fetch(f"SELECT {', '.join(f'hash({cell}{salt})' for cell in cells)} FROM {self.query}")
         return list(place), [_look_up(hashes, np.array(codes, np.int32), hashed.pop(0)) for _ in cells]
+
+    def sketch(self, column: int) -> set[str]:
+        """The column's distinct texts, or those with the lowest hashes: alike for columns that are alike."""
+        distinct = f"SELECT DISTINCT {self._text(column)} AS v FROM {self.query} WHERE v IS NOT NULL"
+        return set(self._fetch(f"FROM ({distinct}) ORDER BY hash(v) LIMIT {_SKETCH}")[0].tolist())
 
     def plain_numbers(self, columns: Sequence[int]) -> Iterator[tuple[int, np.ndarray]]:
         """Those of the columns that hold nothing but finite numbers as programs write them, and blanks."""

@@ -16,6 +16,7 @@ from oddnode.io.database import Database, file_literal, literal, scratch_file
 from oddnode.io.files import as_utf8, form, unpacked
 from oddnode.io.formulas import unguard
 from oddnode.io.limits import LONGEST_LINE, check_columns, reading
+from oddnode.io.notes import counted
 from oddnode.io.tables.header import Expected, find_header, is_blank, is_comment
 from oddnode.io.tables.table import SAMPLE_ROWS, Table
 
@@ -36,9 +37,9 @@ class _Text:
     def lines(self) -> Iterator[str]:
         with self.path.open(encoding="utf-8-sig", newline="") as file:
             while line := file.readline(LONGEST_LINE):
-                if len(line) == LONGEST_LINE:
+                if len(line) > LONGEST_LINE // 4 and len(line.encode()) >= LONGEST_LINE:
                     raise OddnodeError(
-                        f"{self.name} has a line of over {LONGEST_LINE:,} characters, which is the limit. "
+                        f"{self.name} has a line of over {LONGEST_LINE:,} bytes, which is the limit. "
                         "Check that it is a table."
                     )
                 yield line
@@ -60,20 +61,24 @@ def open_text(db: Database, path: Path, expected: Expected) -> Table:
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
     names_with_spaces = form(path) == ".csv" and expected.rows == "verdict"  # a lone column, not a list
     separators = _SEPARATORS[:-1] if names_with_spaces else _SEPARATORS
-    with reading(path, "table"):
-        text, rows = _dialect(_Text(as_utf8(unpacked(path, db), path, db), path.name), separators)
+    with reading(path, "text table"):
+        file, notes = as_utf8(unpacked(path, db), path.name, db)
+        text, rows = _dialect(_Text(file, path.name), separators)
         check_columns(text.name, max(map(len, rows), default=0))
         start, header = find_header(rows, expected, text.name)
         width = len(header or rows[start])
-        query, n_rows = _scan(db, text, start, width, rows)
+        repeated = header if header and width > 1 and expected.is_header(header) else None
+        query, n_rows = _scan(db, text, rows[:start], width, repeated, notes)
     columns = [unguard(name) for name in header] if header else [f"column {at + 1}" for at in range(width)]
-    body = [row for row in rows[start:] if len(row) >= width]
-    table = Table(db, text.name, query, columns, ["text"] * width, headed=bool(header), guarded=True)
+    body = [row for row in rows[start:] if len(row) >= width and row != repeated]
+    table = Table(
+        db, text.name, query, columns, ["text"] * width, headed=bool(header), guarded=True, notes=notes
+    )
     table.n_rows, table.find_lines = n_rows, partial(text.find_lines, start)
     table.sample = [[row[at] for row in body if row[at].strip()] for at in range(width)]
     table.decimal_mark = _decimal_mark({cell for row in body for cell in row}, text.separator)
     if skipped := sum(not is_blank(row) for row in rows[: start - bool(header)]):
-        table.notes.append(f"{text.name}: skipped {skipped} title or comment row{'s' * (skipped > 1)}.")
+        table.notes.append(f"{text.name}: skipped {counted(skipped, 'title or comment row')}.")
     return table
 
 
@@ -97,27 +102,34 @@ def _dialect(text: _Text, separators: Iterable[str]) -> tuple[_Text, list[list[s
     return text, list(text.split(lines))
 
 
-def _scan(db: Database, text: _Text, start: int, width: int, head: list[list[str]]) -> tuple[str, int]:
-    """The query for the data rows, and their number."""
+def _scan(
+    db: Database, text: _Text, top: list[list[str]], width: int, header: list[str] | None, notes: list[str]
+) -> tuple[str, int]:
+    """The query for the rows below `top`, and their number. Files joined end to end repeat their `header`."""
 
-    def counted(path: Path, separator: str, skip: int) -> tuple[str, int]:
+    def scan(path: Path, separator: str, skip: int) -> tuple[str, int]:
         columns = ", ".join(f"c{at}: 'VARCHAR'" for at in range(width))
         query = (
             f"read_csv({file_literal(path)}, auto_detect = false, header = false, skip = {skip}, "
             f"""delim = {literal(separator)}, quote = '"', escape = '"', columns = {{{columns}}}, """
             f"compression = 'none', hive_partitioning = false, max_line_size = {LONGEST_LINE})"
         )
-        return query, db.execute(f"SELECT count(*) FROM {query}").fetchall()[0][0]
+        same = (f"ltrim(c{at}, chr(65279)) = {literal(name)}" for at, name in enumerate((header or [])[:2]))
+        is_header = f"({' AND '.join(same) or 'false'}) IS TRUE"
+        n_rows, repeats = db.execute(f"SELECT count(*), count_if({is_header}) FROM {query}").fetchall()[0]
+        if not repeats:
+            return query, n_rows
+        return f"(FROM {query} WHERE NOT ({is_header}))", n_rows - repeats
 
-    plain_top = not any("\n" in cell or "\r" in cell for row in head[:start] for cell in row)
+    plain_top = not any("\n" in cell or "\r" in cell for row in top for cell in row)
     if plain_top and not text.padded:
         try:
-            query, n_rows = counted(text.path, text.separator, start)
+            query, n_rows = scan(text.path, text.separator, len(top))
             if text.separator != " " or not _has_gaps(db, query):
                 return query, n_rows
         except duckdb.InvalidInputException:
             pass
-    return counted(_tidied(text, start, width, scratch_file(db)), ",", 0)
+    return scan(_tidied(text, len(top), width, scratch_file(db), notes), ",", 0)
 
 
 def _has_gaps(db: Database, query: str) -> bool:
@@ -125,26 +137,40 @@ def _has_gaps(db: Database, query: str) -> bool:
     return any(db.execute(f"SELECT bool_or(COLUMNS(*) IS NULL) FROM {query}").fetchall()[0])
 
 
-def _tidied(text: _Text, start: int, width: int, copy: Path) -> Path:
-    """A copy with one kind of line end and separator, and with no blank rows or comments."""
+def _tidied(text: _Text, start: int, width: int, copy: Path, notes: list[str]) -> Path:
+    """A copy with one kind of line end and separator, and with no blank rows, comments or footer."""
     line = start
+    after_gap, footer = False, None
     with copy.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
         try:
             for line, row in islice(enumerate(text.split(text.lines(), strict=True), 1), start, None):
                 if len(row) == width or (len(row) > width and is_blank(row[width:])):
+                    if footer:
+                        raise _ragged(text.name, *footer, width)
                     writer.writerow(row[:width])
-                elif not is_blank(row) and not is_comment(row):
-                    raise OddnodeError(
-                        f"In {text.name}, row {line} has {len(row)} of {width} cells: {row[0][:40]!r}, ... "
-                        "Check whether the file is cut off, and put text that holds a separator in quotes."
-                    )
+                    after_gap = False
+                elif is_blank(row):
+                    after_gap = True
+                elif not is_comment(row):
+                    if len(row) > 1 or not (after_gap or row[0].startswith("(")):  # as in "(900 rows)"
+                        raise _ragged(text.name, line, row, width)
+                    footer = footer or (line, row)
         except csv.Error as error:
             raise OddnodeError(
                 f"In {text.name}, row {line + 1} has a stray or unclosed quote ({error}). "
                 "Check whether the file is cut off, and double each quote inside quoted text."
             ) from error
+    if footer:
+        notes.append(f"{text.name}: skipped the footer {footer[1][0][:40]!r} in row {footer[0]}.")
     return copy
+
+
+def _ragged(name: str, line: int, row: list[str], width: int) -> OddnodeError:
+    return OddnodeError(
+        f"In {name}, row {line} has {len(row)} of {width} cells: {row[0][:40]!r}, ... Delete it if it is no "
+        "data. Otherwise check whether the file is cut off, and put text that holds a separator in quotes."
+    )
 
 
 def _decimal_mark(cells: set[str], separator: str) -> str | None:

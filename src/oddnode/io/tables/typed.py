@@ -11,9 +11,8 @@ import numpy as np
 
 from oddnode.errors import OddnodeError
 from oddnode.io.database import Database, file_literal
-from oddnode.io.limits import MOST_COLUMNS, check_rows, check_workbook, reading
-from oddnode.io.tables.header import Expected, find_header
-from oddnode.io.tables.table import SAMPLE_ROWS, Table, Type
+from oddnode.io.limits import MOST_COLUMNS, check_rows, reading
+from oddnode.io.tables.table import Table, Type
 
 _serial = count()
 _TYPES: dict[str, Type] = {
@@ -26,27 +25,6 @@ _TYPES: dict[str, Type] = {
 def open_parquet(db: Database, path: Path) -> Table:
     with reading(path, "Parquet file"):
         return _described(db, f"read_parquet({file_literal(path)}, hive_partitioning = false)", path.name)
-
-
-def open_workbook(db: Database, path: Path, expected: Expected) -> Table:
-    """The first sheet that holds anything."""
-    from python_calamine import CalamineWorkbook
-
-    with reading(path, "workbook"):
-        check_workbook(path)
-        with CalamineWorkbook.from_path(str(path)) as book:
-            sheets = book.sheet_names
-            loaded = (book.get_sheet_by_name(title, load_merged_cells=False) for title in sheets)
-            sheet = next((sheet for sheet in loaded if sheet.height), None)
-            rows = sheet.to_python(skip_empty_area=False) if sheet else []
-    top = [[_text(cell) or "" for cell in row] for row in rows[:SAMPLE_ROWS]]
-    start, header = find_header(top, expected, path.name)
-    columns = list(zip(*rows[start:], strict=True)) or [()] * len(top[0])
-    table = of_columns(db, path.name, header, [np.array(list(map(_text, c)), object) for c in columns])
-    table.first_row = start + 1
-    if sheet and len(sheets) > 1:
-        table.notes.append(f"{path.name}: read only the sheet {sheet.name!r}.")
-    return table
 
 
 def open_frame(db: Database, frame: Any, name: str) -> Table:
@@ -151,10 +129,10 @@ def _storable(column: Any) -> np.ndarray:
         if kinds <= {list, np.ndarray, type(None)}:
             gap = np.full(next(np.size(cell) for cell in cells if cell is not None), np.nan)
             return np.array([gap if cell is None else np.ravel(cell) for cell in cells], np.float64)
-    return np.array(cells if kinds == {str} and all(cells) else list(map(_text, cells)), object)
+    return np.array(cells if kinds == {str} and all(cells) else list(map(cell_text, cells)), object)
 
 
-def _text(cell: Any) -> str | None:
+def cell_text(cell: Any) -> str | None:
     if isinstance(cell, float):
         return None if cell != cell else str(cell).removesuffix(".0")
     return None if cell is None else str(cell) or None
