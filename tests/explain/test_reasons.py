@@ -50,7 +50,7 @@ def test_the_table_is_ranked_and_starts_with_the_promised_columns():
     ]
     assert table["node"][:5].tolist() == table["ring"][:5].tolist() == [7, 3, 0, 1, 2]
     assert table["rank"].tolist() == list(range(1, 301))
-    assert table["flagged"].tolist() == [True] * 2 + [False] * 298
+    assert table["flagged"].tolist() == [True, False, False, True] + [False] * 296
     assert table["known"][:5].tolist() == ["", "", "normal", "anomalous", ""]
     assert table["reason"][2].startswith("known to be normal")
     assert table["reason"][3].startswith("known to be anomalous")
@@ -172,7 +172,7 @@ def test_columns_beside_words_are_read_as_what_they_are():
 
 
 def test_a_rare_value_that_the_neighbours_share_is_set_against_the_usual_one():
-    values = np.ones(300)
+    values = np.resize([0.5, 1, 1, 1.5], 300)
     values[[0, *clean_graph().neighbours(0)]] = 70
     assert reason(with_column("fee", values), 0) == "unusual value: fee is 70 (neighbours: 70; usual: 1)"
 

@@ -109,8 +109,8 @@ class Case:
         """The sorted scores of a sample of the edges. It is never empty."""
         edges = self.graph.edges
         entries = some_nodes(len(edges.indices), _REFERENCE_EDGES)
-        sources = np.searchsorted(edges.indptr, entries, side="right") - 1
-        return np.sort(self.edge_scores(sources, edges.indices[entries])) if len(entries) else np.zeros(1)
+        ends = edges.sources(entries), edges.indices[entries]
+        return np.sort(self.edge_scores(*ends)) if len(entries) else np.zeros(1)
 
     def suspicious(self, edge_scores: np.ndarray) -> np.ndarray:
         """Which of these scores are in the top tenth, and above the ordinary edge's."""

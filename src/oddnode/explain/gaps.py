@@ -5,14 +5,12 @@ and one in which neighbours are never alike is not blamed. Means screen all cell
 pass are checked against the neighbours' median, which one odd neighbour cannot move.
 """
 
-from typing import Any
-
 import numpy as np
-from scipy import sparse, special
+from scipy import special
 
 from oddnode.columns.numbers import Codec, encode_numbers
 from oddnode.explain.nearby import blocks, neighbour_rows, row_of_entries, some_nodes
-from oddnode.graph import Graph
+from oddnode.graph import Graph, dense
 
 CHECKED_NEIGHBOURS = 100
 _SCREENED_NEIGHBOURS = 8
@@ -27,13 +25,13 @@ class Gaps:
     """`scaled` holds numbers as the model encodes them, with 0 for a blank, and the codes of levels."""
 
     def __init__(self, graph: Graph, codecs: dict[str, Codec]) -> None:
-        matrix: Any = graph.attributes
         self.edges = graph.edges
-        self.values: np.ndarray = matrix.toarray() if sparse.issparse(matrix) else matrix
+        self.values = dense(graph.attributes)
         self.discrete = np.array([column.kind not in ("number", "date") for column in graph.columns], bool)
         self.block = max(_BLOCK_CELLS // graph.n_attributes, 64)
         self._scale_numbers([_UNUSED | codecs[column.name] for column in graph.columns])
         self._count_levels()
+        self._count_departures()
 
         reference = some_nodes(graph.n_nodes, _REFERENCE_NODES)
         gaps = self._from_mean(reference)
@@ -50,6 +48,10 @@ class Gaps:
     def extremity(self, nodes: np.ndarray) -> np.ndarray:
         """Each cell's deviations from the bulk, or those that would be as rare as its level. Blanks get 0."""
         extremity = np.abs(self.scaled[nodes])
+        for at, rarity in self._departures.items():
+            extremity[:, at] = np.fmax(
+                extremity[:, at], rarity * (abs(self.values[nodes, at] - self.usual[at]) > 0)
+            )
         for at, rarity in self._rarity.items():
             extremity[:, at] = rarity[np.nan_to_num(self.values[nodes, at], nan=-1).astype(np.int64)]
         return extremity
@@ -103,6 +105,15 @@ class Gaps:
             as_rare = np.cumsum(ordered)[np.searchsorted(ordered, counts, side="right") - 1]
             self._rarity[at] = np.append(-special.ndtri(np.maximum(as_rare, 1) / max(counts.sum(), 1) / 2), 0)
             self.usual[at] = counts.argmax()
+
+    def _count_departures(self) -> None:
+        """Where nearly all nodes have one number, any other is as far out as it is rare."""
+        others = np.zeros(len(self.usual))
+        for span in blocks(len(self.values), self.block):
+            others += np.count_nonzero(abs(self.values[span] - self.usual) > 0, axis=0)
+        shares = np.maximum(others, 1) / len(self.values)
+        steady = np.flatnonzero((shares < _BY_CHANCE) & ~self.discrete).tolist()
+        self._departures = {at: -special.ndtri(shares[at] / 2) for at in steady}
 
     def _from_mean(self, nodes: np.ndarray) -> np.ndarray:
         """The distance to the neighbours' mean, or the share of them at another level. NaN if unknown."""

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from oddnode.errors import OddnodeError
-from oddnode.graph import Graph
+from oddnode.graph import Graph, dense
 from oddnode.io.folder import check_format, columns_of
 from oddnode.io.limits import check_archive, check_mat_tags, reading
 from oddnode.io.notes import counted, edge_summary, listed
@@ -153,7 +153,7 @@ def _labels(arrays: dict[str, Any]) -> tuple[Any, list[str]]:
     """Labels that mark anomalies. Those of a classification task are left out."""
     if (labels := _first(arrays, LABELS)) is None:
         return None, []
-    labels = labels.toarray() if sparse.issparse(labels) else labels
+    labels = dense(labels)
     if labels.dtype.kind in "biuf" and labels.size in labels.shape:
         labels = np.where(labels == labels, labels, np.int8(-1))
         if np.isin(labels, (-1, 0, 1)).all():

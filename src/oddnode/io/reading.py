@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from oddnode.errors import OddnodeError, unknown
-from oddnode.graph import Graph
+from oddnode.graph import Graph, dense
 from oddnode.io import arrays, names, networks
 from oddnode.io.assembly import assemble
 from oddnode.io.database import Database, database
@@ -180,7 +180,7 @@ class _Reader:
 
 
 def _label_column(graph: Graph, at: int) -> np.ndarray:
-    values = sparse.coo_array(graph.attributes[:, [at]]).toarray().ravel()
+    values = dense(graph.attributes[:, [at]]).ravel()
     if graph.columns[at].levels or not np.isin(values := np.nan_to_num(values, nan=-1), (-1, 0, 1)).all():
         raise OddnodeError(
             f"The column {graph.columns[at].name!r} holds more than 0 and 1. Name another label."
