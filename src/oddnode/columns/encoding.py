@@ -126,7 +126,7 @@ class Encoding:
         for name in self.names:
             if name not in position and self.codecs.get(name, {}).get("from_edges"):
                 raise OddnodeError(
-                    f"The model was fitted with {name!r}, a figure made from the edges, which this graph lacks. "
+                    f"The model was fitted with {name!r}, made from the edges, which this graph lacks. "
                     "Give the edges the same numbers and direction as then, or fit a new model."
                 )
             if name not in position:

@@ -38,12 +38,12 @@ class Auto(Detector):
         return dict(self.state_["fusion"]["trust"])
 
     def _fit(self, graph: Graph, features: Matrix) -> Evidence:
-        return self._evidence(*self._calibrate(graph, features))
+        return self._evidence(graph, *self._calibrate(graph, features))
 
     def _learn_verdicts(self, graph: Graph, features: Matrix, y: Any) -> Evidence:
         verdicts = checked_verdicts(y, graph)
         measures, edge_odds = self._calibrate(graph, features)
-        evidence = self._evidence(measures, edge_odds)
+        evidence = self._evidence(graph, measures, edge_odds)
         clues = Clues(graph, features, self.state_["embedding"], measures, evidence.scores)
         with threads(1):
             self.state_["verdicts"] = fit_verdicts(clues, verdicts, self.seed_)
@@ -51,7 +51,7 @@ class Auto(Detector):
 
     def _score(self, graph: Graph, features: Matrix, nodes: np.ndarray) -> Evidence:
         measures, edge_odds = self._measure(graph, features)
-        evidence = self._evidence(measures, edge_odds)
+        evidence = self._evidence(graph, measures, edge_odds)
         if "verdicts" in self.state_:
             clues = Clues(graph, features, self.state_["embedding"], measures, evidence.scores)
             evidence = apply_verdicts(self.state_["verdicts"], clues, evidence)
@@ -90,10 +90,12 @@ class Auto(Detector):
         knots = rings(graph.edges, edge_odds, overlap > float(state["tightness"]))
         return Measures(node_odds, *knots, *extremity(state["extremity"], features)), edge_odds
 
-    def _evidence(self, measures: Measures, edge_odds: np.ndarray) -> Evidence:
+    def _evidence(self, graph: Graph, measures: Measures, edge_odds: np.ndarray) -> Evidence:
         parts = fuse(self.state_["fusion"], measures)
         scores = np.sum(list(parts.values()), axis=0)
-        return Evidence(scores, parts, edge_odds, notes=trust_notes(self.state_["fusion"]))
+        ring = parts["ring"].astype(np.float32)  # an edge inside a ring is suspect, however alike its ends
+        edge_scores = edge_odds + np.minimum(np.repeat(ring, graph.degrees), ring[graph.edges.indices])
+        return Evidence(scores, parts, edge_scores, notes=trust_notes(self.state_["fusion"]))
 
     def _threshold(self, evidence: Evidence) -> float:
         return FLAG

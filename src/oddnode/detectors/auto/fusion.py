@@ -44,13 +44,14 @@ def fit_fusion(measures: Measures, likeness: float, words: bool) -> Tree:
         "ranks": {name: fit_ranks(getattr(measures, name)) for name in ("ring", "distance", "gap")},
         "fences": {name: _fence(name, getattr(measures, name)) for name in _FENCES},
     }
-    left_over = (1 - likeness) ** 4
+    left_over, support = (1 - likeness) ** 4, _support(measures.mismatch, _apartness(fusion, measures))
+    on_its_own = max(left_over, 0 if words else _TABLE_TRUST) * _heaviness(measures.distance)
     trust = {
         "mismatch": likeness,
         "ring": left_over * (1 - float(measures.clustering.mean())) ** 4,
-        "extremity": max(left_over, 0 if words else _TABLE_TRUST) * _heaviness(measures.distance),
+        "extremity": max(on_its_own, support),
     }
-    return fusion | {"trust": trust, "support": _support(measures.mismatch, _apartness(fusion, measures))}
+    return fusion | {"trust": trust, "support": support}
 
 
 def fuse(fusion: Tree, measures: Measures) -> dict[str, np.ndarray]:

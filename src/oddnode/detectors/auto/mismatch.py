@@ -19,7 +19,8 @@ from oddnode.storage import Tree
 _PAIRS = 1 << 13
 _MOST_DRAWS = 16  # of random nodes for one context
 _FEWEST_BUSY = 20  # neighbours
-_CHANCE_GAIN = 8  # the log-likelihood that a discriminator must gain over a coin
+_FREEDOM = 10  # scikit-learn's C, which keeps a minute difference from being blown up into evidence
+_CHANCE_GAIN = 12  # the log-likelihood that a discriminator must gain over a coin
 
 
 def fit_mismatch(contexts: Contexts, rng: np.random.Generator) -> Tree:
@@ -70,10 +71,8 @@ def _discriminator(real: np.ndarray, random: np.ndarray) -> tuple[np.ndarray, fl
     rows = np.vstack([real, random]).astype(np.float64)
     is_random = np.arange(len(rows)) >= len(real)
     counts = np.where(is_random, len(real) / len(random), 1)
-    centre, scale = rows.mean(axis=0), rows.std(axis=0).clip(1e-4)
-    fitted = LogisticRegression(solver="newton-cholesky").fit((rows - centre) / scale, is_random, counts)
-    slopes = fitted.coef_[0] / scale
-    weights = np.append(slopes, fitted.intercept_[0] - slopes @ centre)
+    fitted = LogisticRegression(C=_FREEDOM, solver="newton-cholesky").fit(rows, is_random, counts)
+    weights = np.append(fitted.coef_, fitted.intercept_)
     odds = _apply(weights, rows)
     if counts @ (np.log(2) - np.logaddexp(0, np.where(is_random, -odds, odds))) < _CHANCE_GAIN:
         return np.zeros(3), 0.0

@@ -22,6 +22,7 @@ from oddnode.storage import Tree
 _PATIENCE = 8  # confirmed anomalies that weigh as much as the unsupervised ranking
 _PRESUMED_NORMAL = 1024
 _STRENGTH = 0.25  # scikit-learn's C
+_TELLING = 2.5  # standard errors
 _KNOTS = 4096
 _TIE_BREAK = 1e-6  # keeps the new order among nodes that take over equal scores
 
@@ -101,13 +102,22 @@ def _regression(clues: Clues, verdicts: np.ndarray, rng: np.random.Generator) ->
     places = [rank(table, column[nodes]) for table, column in zip(ranks, clues.columns, strict=True)]
     curves = np.column_stack([np.interp(place, _RANKS, curve) for place in places for curve in _CURVES])
     regression = LogisticRegression(C=_STRENGTH, solver="newton-cholesky")
-    slopes = regression.fit(np.hstack([curves, clues.vectors[nodes]]), verdicts[nodes] == 1, weights).coef_[0]
+    rows = np.hstack([curves, clues.vectors[nodes]])
+    freedom = _freedom(rows[:count], rows[count:])
+    slopes = freedom * regression.fit(rows * freedom, verdicts[nodes] == 1, weights).coef_[0]
     return {
         "ranks": ranks,
         "curves": slopes[: curves.shape[1]].reshape(len(ranks), -1) @ _CURVES,
         "slopes": slopes[curves.shape[1] :],
         "inertia": _PATIENCE / count,
     }
+
+
+def _freedom(confirmed: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """A column is held back less the more it alone sets the confirmed nodes apart, in standard errors."""
+    spread = np.maximum(confirmed.std(axis=0), others.std(axis=0)).clip(1e-9)
+    errors = np.abs(confirmed.mean(axis=0) - others.mean(axis=0)) / spread * len(confirmed) ** 0.5
+    return (errors / _TELLING).clip(0, 3)
 
 
 def _learnt(model: Tree, clues: Clues) -> np.ndarray:
