@@ -2,7 +2,7 @@
 
 from functools import partial
 from itertools import pairwise
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import torch
@@ -55,21 +55,20 @@ class ComGA(FullBatch):
     width: int = setting(64, low=1)
     rows_per_epoch: int = setting(256, low=1)
 
-    presets: ClassVar[dict[str, dict[str, Any]]] = {
+    presets: ClassVar = {
         "cora": {"outer_width": 2000, "middle_width": 500, "width": 128}  # ACM's, the only ones published
     }
 
     def _inputs(self, graph: Graph, features: Matrix, jobs: int) -> Inputs:
         shares = graph.degrees / max(2 * graph.n_edges, 1) ** 0.5
+        activation = last_activation(self.state_, features)
         return Inputs(
             propagation(graph, self.device),
             SparseMatrix(graph.adjacency, self.device),
             with_loops(graph),
             torch.tensor(shares, dtype=torch.float32, device=self.device),
             operand(features, self.device),
-            Target(
-                features, last_activation(self.state_, features), self.device, jobs, self.attribute_emphasis
-            ),
+            Target(features, activation, self.device, jobs, self.attribute_emphasis),
         )
 
     def _network(self, rng: np.random.Generator, n_nodes: int, n_features: int) -> "Network":

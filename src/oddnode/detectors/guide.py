@@ -15,7 +15,7 @@ from oddnode.detectors.reconstruction import RELU, Autoencoder, Target
 from oddnode.detectors.settings import setting
 from oddnode.detectors.sizes import stored_cells
 from oddnode.engine.training import Trainer
-from oddnode.graph import Graph, Matrix
+from oddnode.graph import Graph, Matrix, dense
 from oddnode.nn.layers import Convolution, DifferenceAttention, Dropout, Stack, propagation
 from oddnode.nn.sparse import Operand, SparseMatrix, operand
 
@@ -55,7 +55,7 @@ class GUIDE(Inductive):
         """Each column scaled to [0, 1] by its bounds in the fitted graph. Sparse columns stay sparse."""
         if name not in self.state_:
             bounds = matrix.min(axis=0), matrix.max(axis=0)
-            self.state_[name] = [bound.toarray() if sparse.issparse(bound) else bound for bound in bounds]
+            self.state_[name] = [dense(bound) for bound in bounds]
         low, high = self.state_[name]
         scale = 1 / np.where(high > low, high - low, 1)
         if isinstance(matrix, np.ndarray):

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import linalg, sparse
 
-from oddnode.detectors.residual import FIRST_LENGTH, Residual, Update, dense, row_lengths
+from oddnode.detectors.residual import FIRST_LENGTH, Residual, Update, row_lengths
 from oddnode.detectors.settings import setting
-from oddnode.graph import Graph, Matrix
+from oddnode.graph import Graph, Matrix, dense
 
 _BLOCK_CELLS = 2**22
 

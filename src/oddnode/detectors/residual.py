@@ -11,7 +11,7 @@ from oddnode.detectors.base import Detector
 from oddnode.detectors.result import Evidence
 from oddnode.detectors.settings import setting
 from oddnode.engine.workers import map_ranges
-from oddnode.graph import Graph, Matrix
+from oddnode.graph import Graph, Matrix, dense
 from oddnode.progress import track
 
 _BLOCK_CELLS = 2**16
@@ -106,10 +106,6 @@ def reweigh(lengths: np.ndarray) -> np.ndarray:
 
 def row_lengths(matrix: np.ndarray) -> np.ndarray:
     return np.sqrt(np.einsum("ij,ij->i", matrix, matrix))
-
-
-def dense(matrix: Matrix) -> np.ndarray:
-    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
 
 
 def unit_columns(features: Matrix) -> Matrix:
