@@ -107,6 +107,10 @@ def _scan(
 ) -> tuple[str, int]:
     """The query for the rows below `top`, and their number. Files joined end to end repeat their `header`."""
 
+    first, second = map(literal, header[:2] if header else ("", ""))
+    marked = f"chr({0xFEFF}) || {first}"  # each file may start with a byte-order mark
+    is_header = f"(c1 = {second} AND c0 IN ({first}, {marked})) IS TRUE" if header else "false"
+
     def scan(path: Path, separator: str, skip: int) -> tuple[str, int]:
         columns = ", ".join(f"c{at}: 'VARCHAR'" for at in range(width))
         query = (
@@ -114,8 +118,6 @@ def _scan(
             f"""delim = {literal(separator)}, quote = '"', escape = '"', columns = {{{columns}}}, """
             f"compression = 'none', hive_partitioning = false, max_line_size = {LONGEST_LINE})"
         )
-        same = (f"ltrim(c{at}, chr(65279)) = {literal(name)}" for at, name in enumerate((header or [])[:2]))
-        is_header = f"({' AND '.join(same) or 'false'}) IS TRUE"
         n_rows, repeats = db.execute(f"SELECT count(*), count_if({is_header}) FROM {query}").fetchall()[0]
         if not repeats:
             return query, n_rows
