@@ -103,7 +103,8 @@ def _case(source: Source, method: Method, work: Work, model: Path | None) -> "Ca
 
 
 def _print_node(node: "Explanation", n_nodes: int) -> None:
-    from oddnode.explain.difference import count, fixed, spell_apart
+    from oddnode.explain.difference import fixed, spell_apart
+    from oddnode.io.notes import counted
 
     verdict = "flagged" if node.flagged else "not flagged"
     say(f"{node.node}: rank {node.rank:,} of {n_nodes:,}, score {fixed(node.score)}, {verdict}", "bold")
@@ -117,7 +118,7 @@ def _print_node(node: "Explanation", n_nodes: int) -> None:
         [(each.column, *spell_apart(each.value, each.neighbours, each.usual)) for each in node.columns],
     )
     _print_section(
-        (f"suspicious among {count(node.degree, 'edge')}", "score", "higher than", "neighbour flagged"),
+        (f"suspicious among {counted(node.degree, 'edge')}", "score", "higher than", "neighbour flagged"),
         [
             (
                 link.neighbour,

@@ -75,7 +75,3 @@ def clip(text: str, longest: int = _LONGEST) -> str:
     """Text on one line, cut short if it is long."""
     line = " ".join(text.split())
     return line if len(line) <= longest else line[: longest - 3] + "..."
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -4,9 +4,10 @@ import numpy as np
 
 from oddnode.detectors.structure import HUB_CAP
 from oddnode.explain.case import Case
-from oddnode.explain.difference import clip, count
+from oddnode.explain.difference import clip
 from oddnode.explain.groups import links_inside_group
 from oddnode.explain.nearby import neighbour_rows, row_of_entries, some_nodes
+from oddnode.io.notes import counted
 from oddnode.kernels.triangles import edge_triangles
 
 ORDINARY = "nothing stands out"
@@ -113,7 +114,7 @@ def _knot_clauses(case: Case, rows: np.ndarray) -> list[str]:
         triangles *= triangles >= degrees * np.maximum(max(2 * usual, 1), _TIGHT * (degrees - 1) / 2)
     clauses = [""] * len(nodes)
     for at in np.flatnonzero(triangles >= np.where(case.flagged[nodes], 1, 3)):
-        about, links = "about " * bool(degrees[at] > HUB_CAP), count(round(triangles[at]), "edge")
+        about, links = "about " * bool(degrees[at] > HUB_CAP), counted(round(triangles[at]), "edge")
         clauses[at] = f"ring-like: its {degrees[at]:,} neighbours have {about}{links} among them"
     return clauses
 

@@ -3,9 +3,10 @@
 import numpy as np
 from scipy import sparse
 
-from oddnode.explain.difference import Difference, clip, count, spell, spell_apart
+from oddnode.explain.difference import Difference, clip, spell, spell_apart
 from oddnode.explain.nearby import blocks, neighbour_rows, row_of_entries, some_nodes
 from oddnode.graph import Graph
+from oddnode.io.notes import counted
 
 _REFERENCE_NODES = 500
 _NEIGHBOURS = 200
@@ -108,7 +109,7 @@ class WordComparison:
             value, usual = spell_apart(float(values[top]), self.usual_peak)
             clauses.append(f"unusual value: {name} is {value} (a node's largest is usually {usual})")
         if size > self.many[strict] or size == 0 < self.usual_size:
-            clauses.append(f"has {count(size, 'word')} (usual: {spell(self.usual_size)})")
+            clauses.append(f"has {counted(size, 'word')} (usual: {spell(self.usual_size)})")
         return clauses
 
 

@@ -57,8 +57,8 @@ def of_their_kind(rows: NodeRows, links: Links) -> NodeRows:
 
 def all_ids(links: Links, tables: Sequence[NodeRows]) -> tuple[list[str], np.ndarray, list[str]]:
     """Every id, the position among them of each of the edges' ids, and notes on how they matched."""
-    _check_damage(links.ids, links.name)
     tabled = dict.fromkeys(node for table in tables for node in table.ids)
+    _check_damage(links.ids, links.name, tabled)
     twins = _twins(links.ids, tabled)
     linked = [twins.get(node, node) for node in links.ids] if twins else links.ids
     notes = [f"Merged {counted(len(twins), 'id')} with a twin that differs only invisibly."] if twins else []
@@ -100,14 +100,14 @@ def _match(linked: dict[str, None], name: str, table: NodeRows) -> list[str]:
     return notes
 
 
-def _check_damage(ids: list[str], name: str) -> None:
-    """Refuse ids that a spreadsheet or a data frame took for quantities."""
+def _check_damage(ids: list[str], name: str, tabled: Collection[str]) -> None:
+    """Refuse ids that a spreadsheet or a data frame took for quantities. A node table vouches for 7.0."""
     if len(rounded := [node for node in ids if "E+" in node and _ROUNDED.fullmatch(node)]) >= _PATTERN:
         raise OddnodeError(
             f"{name} has ids such as {rounded[0]!r}, which a spreadsheet has rounded. "
             "Export it again with the ids as text."
         )
-    if floats := {node for node in ids if node.endswith(".0")}:
+    if floats := {node for node in ids if node.endswith(".0") and node not in tabled}:
         _check_lookalikes(sorted(floats), name, (node for node in ids if node not in floats), "also")
 
 

@@ -10,12 +10,13 @@ from oddnode.atomic import PathLike, atomic_path
 from oddnode.detectors.base import Detector
 from oddnode.detectors.result import Result
 from oddnode.explain.case import Case
-from oddnode.explain.difference import clip, count, fixed, spell, spell_apart
+from oddnode.explain.difference import clip, fixed, spell, spell_apart
 from oddnode.explain.edges import edges_of
 from oddnode.explain.groups import groups_of
 from oddnode.explain.node import explanations, worst_edges
 from oddnode.explain.table import records, table_of
 from oddnode.graph import Graph
+from oddnode.io.notes import counted
 from oddnode.report.charts import accuracy, histogram
 from oddnode.report.drawing import circle
 
@@ -68,7 +69,7 @@ def _template() -> jinja2.Template:
     pages.filters |= {
         "clip": lambda value, longest=200: clip(str(value), longest),
         "commas": "{:,}".format,
-        "counted": count,
+        "counted": counted,
         "fixed": fixed,
         "spell": spell,
     }
