@@ -2,8 +2,9 @@
 
 ODDNODE_DATA=FOLDER python benchmarks/auto_suites.py [--only COLUMN ...] [--keep cells.json]
 
-PyOD's detectors (they need pyod and torch_geometric) run at their defaults, once, and only on graphs that they
-finish in minutes. `--keep` stores each cell, so that a stopped run resumes; `--only` measures those columns anew.
+PyOD's detectors (they need pyod and torch_geometric) run at their defaults, once, and its graph detectors
+only on the smaller graphs. `--keep` stores each cell, so that a stopped run resumes. `--only` measures those
+columns anew.
 """
 
 import argparse

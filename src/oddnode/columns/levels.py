@@ -26,7 +26,7 @@ def fit_levels(column: Column, codes: np.ndarray) -> Codec:
     if column.kind == "text":
         codec["words"], codec["weights"] = _vocabulary(levels, counts[seen])
     else:
-        common = min(np.count_nonzero(counts > 1), _BITS + 1)
+        common = int(np.count_nonzero(counts > 1))
         codec |= {
             "levels": levels[:common][:_BITS],
             "shares": shares[:common][:_BITS],

@@ -50,11 +50,11 @@ def stacked(task: Task[np.ndarray], shape: tuple[int, ...], stage: str) -> np.nd
 
 
 def weigh(rows: Matrix, weights: np.ndarray) -> Matrix:
-    """Columns times their weights. Rows of words also get unit length, since length is not their topic."""
+    """Columns times their weights. Words count by their root, and a text's length is not its topic."""
     if isinstance(rows, np.ndarray):
         return rows * weights
     weighed = sparse.csr_array((weights[rows.indices], rows.indices, rows.indptr), rows.shape)
-    weighed.data *= rows.data
+    weighed.data *= np.copysign(np.sqrt(np.abs(rows.data)), rows.data)
     weighed.data /= np.repeat(row_lengths(weighed).clip(1e-300), np.diff(rows.indptr))
     return weighed
 

@@ -12,7 +12,7 @@ from oddnode.kernels.overlaps import close_overlaps
 
 _SUSPICIOUS = -np.log(2)  # an edge that is less than twice as likely to be real as random
 _FEWEST_SHARED, _MOST_NEIGHBOURS = 5, 4 * HUB_CAP
-_LEAST_TIGHT, _TIMES_USUAL = 0.25, 3
+_LEAST_TIGHT, _TIMES_USUAL = 0.15, 3
 _EXPLAINED = 0.5  # the weight of a tight edge whose ends are alike
 _CLOSED = 4  # a power that tells a closed ring from the dense core that many graphs have
 
@@ -31,18 +31,22 @@ def fit_tightness(overlaps: np.ndarray) -> float:
 def rings(edges: Edges, edge_odds: np.ndarray, tight: np.ndarray) -> tuple[np.ndarray, ...]:
     """Each node's strength among tight edges, then its strength and clustering among suspicious ones."""
     suspicious = edge_odds > _SUSPICIOUS
-    knot, closure = _strength(edges.subset(tight), np.where(suspicious[tight], 1, _EXPLAINED))
-    return knot * closure**_CLOSED, *_strength(edges.subset(suspicious), 1)
+    busyness = (edges.degrees**2 / max(len(edges.indices), 1)).astype(np.float32)
+    knot, closure = _strength(edges.subset(tight), busyness, np.where(suspicious[tight], 1, _EXPLAINED))
+    return knot * closure**_CLOSED, *_strength(edges.subset(suspicious), busyness, 1)
 
 
-def _strength(edges: Edges, weights: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:
+def _strength(
+    edges: Edges, busyness: np.ndarray, weights: np.ndarray | float
+) -> tuple[np.ndarray, np.ndarray]:
     """√Σ overlap² over each node's edges, and its clustering.
 
     A member of a clique of k has about √k, and the triangles that a hub gathers by chance add little.
+    The product of two nodes' `busyness` is the squared chance that their degrees alone would link them.
     """
     degrees = edges.degrees.astype(np.float32)
     overlap = shared_neighbours(edges, HUB_CAP)
     clustering = edges.matrix(overlap).sum(axis=1) / np.maximum(degrees * (degrees - 1), 1)
     overlap /= np.maximum(degrees[edges.indices], np.repeat(degrees, edges.degrees))
-    overlap *= weights
+    overlap *= weights * (1 - busyness[edges.indices] * np.repeat(busyness, edges.degrees)).clip(0)
     return np.sqrt(edges.matrix(overlap**2).sum(axis=1), dtype=np.float64), clustering
