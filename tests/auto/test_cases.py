@@ -92,7 +92,7 @@ def test_busy_hubs_stay_behind_the_planted_nodes(seed, noise, links):
     hubs = rng.choice(np.flatnonzero(parts.labels == 0), 20, replace=False)
     add_edges(parts, np.repeat(hubs, links), rng.integers(300, size=20 * links))
     model = fit(build(parts))
-    assert parts.labels[model.result_.order[:13]].sum() >= 11
+    assert parts.labels[model.result_.order[:13]].sum() >= 12
     assert not model.labels_[hubs].any() and not top(model, 13) & set(hubs)
 
 

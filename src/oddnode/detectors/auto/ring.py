@@ -32,7 +32,9 @@ def rings(edges: Edges, edge_odds: np.ndarray, tight: np.ndarray) -> tuple[np.nd
     """Each node's strength among tight edges, then its strength and clustering among suspicious ones."""
     suspicious = edge_odds > _SUSPICIOUS
     busyness = (edges.degrees**2 / max(len(edges.indices), 1)).astype(np.float32)
-    knot, closure = _strength(edges.subset(tight), busyness, np.where(suspicious[tight], 1, _EXPLAINED))
+    knotted = tight.copy()  # without the stray tight edges that would make a ring look open
+    knotted[tight] = shared_neighbours(edges.subset(tight), HUB_CAP) >= _FEWEST_SHARED - 1
+    knot, closure = _strength(edges.subset(knotted), busyness, np.where(suspicious[knotted], 1, _EXPLAINED))
     return knot * closure**_CLOSED, *_strength(edges.subset(suspicious), busyness, 1)
 
 
