@@ -17,19 +17,22 @@ def close_overlaps(edges: Edges, fewest: int, most: int, start: int, stop: int) 
     """
     indptr, indices = edges
     overlaps = np.zeros(indptr[stop] - indptr[start], np.float32)
-    marks = np.zeros(_SLOTS, np.uint8)
+    marks, outer = np.zeros(_SLOTS, np.uint8), np.empty(most, np.int64)
     for node in range(start, stop):
         first, last = indptr[node], indptr[node + 1]
         if not fewest < last - first <= most:
             continue
         for entry in range(first, last):
             marks[indices[entry] & (_SLOTS - 1)] = 1
+        for entry in range(first, last):  # reading both ends of every list first overlaps the cache misses
+            low, high = indices[indptr[indices[entry]]], indices[indptr[indices[entry] + 1] - 1]
+            outer[entry - first] = marks[low & (_SLOTS - 1)] + marks[high & (_SLOTS - 1)]
         for entry in range(first, last):
             theirs, end = indptr[indices[entry]], indptr[indices[entry] + 1]
             if not fewest < end - theirs <= most:
                 continue
-            hits = 0
-            for at in range(np.uint64(theirs), np.uint64(end)):
+            hits = outer[entry - first]
+            for at in range(np.uint64(theirs + 1), np.uint64(end - 1)):
                 hits += marks[np.uint32(indices[at] & (_SLOTS - 1))]
             shared = _shared(indices, first, last, theirs, end) if hits >= fewest else 0
             if shared >= fewest:
