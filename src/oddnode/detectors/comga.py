@@ -41,12 +41,12 @@ class ComGA(FullBatch):
     cells count `attribute_emphasis` (η) and `edge_emphasis` (θ) times. Scoring takes quadratic time.
 
     Departures: each epoch takes the two n×n outputs on `rows_per_epoch` random rows, an unbiased estimate
-    of their loss; scores are exact. Layers are narrower than the published ones, which presets restore.
-    The emphasis grows with |x|, and signed attributes are rebuilt without the last ReLU.
+    of their loss; scores are exact. The defaults have narrower layers and a higher learning rate than the
+    published ones, which presets restore. The emphasis grows with |x|, and signed attributes are rebuilt
+    without the last ReLU.
     """
 
     epochs: int = setting(80, low=1)
-    learning_rate: float = setting(1e-3)
     attribute_weight: float = setting(0.7, high=1)
     attribute_emphasis: float = setting(3.0, low=1)
     edge_emphasis: float = setting(10.0, low=1)
@@ -56,7 +56,8 @@ class ComGA(FullBatch):
     rows_per_epoch: int = setting(256, low=1)
 
     presets: ClassVar = {
-        "cora": {"outer_width": 2000, "middle_width": 500, "width": 128}  # ACM's, the only ones published
+        # Of the five graphs, the authors' code has settings only for ACM.
+        "cora": {"outer_width": 2000, "middle_width": 500, "width": 128, "learning_rate": 1e-3}
     }
 
     def _inputs(self, graph: Graph, features: Matrix, jobs: int) -> Inputs:
