@@ -18,6 +18,7 @@ _VALUES_PER_CHUNK = 2**20
 
 
 class GenerativeDetector(ContrastiveDetector):
+    learning_rate: float = setting(0.005)  # the encoder also reads unscaled rows, which are far longer
     reconstruction_weight: float = setting(0.6)
 
     def _combine(self, scores: Scores) -> Evidence:
