@@ -47,7 +47,8 @@ def on_graph(name, graph):
     import torch
     from peers import as_data
 
-    if graph.n_nodes * graph.n_attributes > 15e6 or (name == "DOMINANT" and graph.n_nodes > 6000):
+    large = graph.n_edges > 60_000 or graph.n_nodes * graph.n_attributes > 15e6
+    if large or (name == "DOMINANT" and graph.n_nodes > 6000):
         return []
     torch.manual_seed(0)  # PyOD's graph detectors take no seed
     peer = getattr(import_module(f"pyod.models.pyg_{name.lower()}"), name)
