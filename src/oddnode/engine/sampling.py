@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain, count, islice
+from itertools import accumulate, chain, count, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -120,7 +120,7 @@ class Sampler:
         drawn = [
             self.draw(view, targets, np.repeat([turn for _, turn in plan], sizes), 1) for view in self.views
         ]
-        stops = np.cumsum(sizes)
+        stops = accumulate(sizes)
         return [
             [self.subgraphs(samples.part(stop - size, stop)) for samples in drawn]
             for size, stop in zip(sizes, stops, strict=True)

@@ -20,7 +20,7 @@ _LEAST_RELEVANCE = 0.05
 def fit_embedding(edges: Edges, features: Matrix, rows: Matrix, rng: np.random.Generator) -> Tree:
     """From some `rows` of the features: column weights, and the main directions if columns are many."""
     entries = np.sort(rng.choice(len(edges.indices), min(_EDGES, len(edges.indices)), replace=False))
-    ends = np.searchsorted(edges.indptr, entries, side="right") - 1, edges.indices[entries]
+    ends = edges.sources(entries), edges.indices[entries]
     if isinstance(rows, np.ndarray):
         weights, kept = _relevance(*(features[nodes] for nodes in ends)), np.arange(rows.shape[1])
     else:

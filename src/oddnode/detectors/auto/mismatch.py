@@ -19,7 +19,7 @@ from oddnode.storage import Tree
 _PAIRS = 1 << 13
 _MOST_DRAWS = 16  # of random nodes for one context
 _FEWEST_BUSY = 20  # neighbours
-_FREEDOM = 10  # scikit-learn's C, which keeps a minute difference from being blown up into evidence
+_FREEDOM = 10  # a row's weight against the penalty, which keeps minute differences from counting
 _CHANCE_GAIN = 12  # the log-likelihood that a discriminator must gain over a coin
 
 
@@ -71,7 +71,7 @@ def _discriminator(real: np.ndarray, random: np.ndarray) -> tuple[np.ndarray, fl
     rows = np.vstack([real, random]).astype(np.float64)
     is_random = np.arange(len(rows)) >= len(real)
     counts = np.where(is_random, len(real) / len(random), 1)
-    fitted = LogisticRegression(C=_FREEDOM, solver="newton-cholesky").fit(rows, is_random, counts)
+    fitted = LogisticRegression(solver="newton-cholesky").fit(rows, is_random, _FREEDOM * counts)
     weights = np.append(fitted.coef_, fitted.intercept_)
     odds = _apply(weights, rows)
     if counts @ (np.log(2) - np.logaddexp(0, np.where(is_random, -odds, odds))) < _CHANCE_GAIN:

@@ -21,7 +21,7 @@ from oddnode.storage import Tree
 
 _PATIENCE = 8  # confirmed anomalies that weigh as much as the unsupervised ranking
 _PRESUMED_NORMAL = 1024
-_STRENGTH = 0.25  # scikit-learn's C
+_STRENGTH = 0.25  # a verdict's weight against the regression's penalty
 _TELLING = 2.5  # standard errors
 _KNOTS = 4096
 _TIE_BREAK = 1e-6  # keeps the new order among nodes that take over equal scores
@@ -101,10 +101,10 @@ def _regression(clues: Clues, verdicts: np.ndarray, rng: np.random.Generator) ->
     ranks = [fit_ranks(column) for column in clues.columns]
     places = [rank(table, column[nodes]) for table, column in zip(ranks, clues.columns, strict=True)]
     curves = np.column_stack([np.interp(place, _RANKS, curve) for place in places for curve in _CURVES])
-    regression = LogisticRegression(C=_STRENGTH, solver="newton-cholesky")
+    regression = LogisticRegression(solver="newton-cholesky")
     rows = np.hstack([curves, clues.vectors[nodes]])
     freedom = _freedom(rows[:count], rows[count:])
-    slopes = freedom * regression.fit(rows * freedom, verdicts[nodes] == 1, weights).coef_[0]
+    slopes = freedom * regression.fit(rows * freedom, verdicts[nodes] == 1, _STRENGTH * weights).coef_[0]
     return {
         "ranks": ranks,
         "curves": slopes[: curves.shape[1]].reshape(len(ranks), -1) @ _CURVES,
