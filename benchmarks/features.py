@@ -1,6 +1,6 @@
 """Time every feature, through the Python API and the command, on a small and a ten times larger input.
 
-python benchmarks/features.py [--nodes 2000] [WORD ...]     (only the features whose names hold a WORD)
+python benchmarks/features.py [--nodes 1000] [WORD ...]     (only the features whose names hold a WORD)
 
 The Python column leaves out imports and compilation. The command column is the whole process.
 """
@@ -41,7 +41,8 @@ SOURCES = {
 def write_inputs(n):
     """A generated graph in every format, in the current folder, and the objects that Python can pass."""
     graph = oddnode.generate(n, 6 * n, 12, seed=n)
-    network = nx.from_scipy_sparse_array(graph.adjacency.astype(bool), edge_attribute=None)
+    network = nx.empty_graph(n)
+    network.add_edges_from(np.transpose(graph.adjacency.nonzero()).tolist())
     nodes = pd.DataFrame(graph.attributes.astype(float).round(4)).add_prefix("measure")
     nx.set_node_attributes(network, nodes.to_dict("index"))
     tables = {"edges": nx.to_pandas_edgelist(network), "nodes": nodes.reset_index(names="id")}
@@ -118,7 +119,7 @@ def first_run():
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--nodes", type=int, default=2000)
+    parser.add_argument("--nodes", type=int, default=1000)
     parser.add_argument("words", nargs="*")
     options = parser.parse_args()
     sizes = options.nodes, 10 * options.nodes

@@ -3,10 +3,10 @@
 import logging
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from importlib import import_module
 from typing import Any, ClassVar, Self, dataclass_transform
 
 import numpy as np
-import torch
 from sklearn.base import BaseEstimator
 
 from oddnode.atomic import PathLike
@@ -78,7 +78,7 @@ class Detector(_Estimator):
         check_settings(self)
         if self.contamination is not None and self.top_k is not None:
             raise OddnodeError("Both a share and a top k of nodes to flag are set. Keep one.")
-        if self.device == "cuda" and not torch.cuda.is_available():
+        if self.device == "cuda" and not import_module("torch").cuda.is_available():
             raise OddnodeError("The device is cuda, but PyTorch finds no GPU here. Use the device cpu.")
         return self
 

@@ -88,8 +88,9 @@ def _run(task: Task[Any], ranges: Sequence[tuple[int, int]]) -> Iterator[Any]:
 
 
 def _work(packed: tuple[bytes, list[np.ndarray]], start: int, stop: int) -> Any:
+    task = pickle.loads(packed[0], buffers=packed[1])
     with threads(1):
-        return pickle.loads(packed[0], buffers=packed[1])(start, stop)
+        return task(start, stop)
 
 
 class _Packer(cloudpickle.Pickler):

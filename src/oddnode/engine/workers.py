@@ -1,5 +1,6 @@
 """Where a pass over the graph runs. Ranges are fixed in advance, so the place never changes a result."""
 
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -9,7 +10,6 @@ from functools import cache, partial
 from typing import Any, TypeVar
 
 import numpy as np
-import torch
 from threadpoolctl import ThreadpoolController
 
 from oddnode.progress import track
@@ -25,15 +25,13 @@ cluster: ContextVar[Cluster | None] = ContextVar("cluster", default=None)
 @contextmanager
 def threads(jobs: int | None) -> Iterator[None]:
     """Inside the block, passes, PyTorch and BLAS use `jobs` threads. None or -1 means every core."""
-    before = torch.get_num_threads()
     count = jobs if jobs and jobs > 0 else _cores()
-    token = _jobs.set(count)
+    token, before = _jobs.set(count), _set_torch_threads(count)
     try:
         with _libraries().limit(limits=count, user_api="blas"):
-            torch.set_num_threads(count)
             yield
     finally:
-        torch.set_num_threads(before)
+        _set_torch_threads(before)
         _jobs.reset(token)
 
 
@@ -61,7 +59,7 @@ def gather(task: Task[np.ndarray], total: int, size: int, stage: str | None = No
 def in_background(calls: Iterable[Callable[[], T]], jobs: int) -> Iterator[T]:
     """Yield the results of `calls` in order, while `jobs` threads work a little ahead."""
     pending: deque[Future[T]] = deque()
-    pool = ThreadPoolExecutor(jobs, initializer=torch.set_num_threads, initargs=(1,))
+    pool = ThreadPoolExecutor(jobs, initializer=_set_torch_threads, initargs=(1,))
     try:
         for call in calls:
             pending.append(pool.submit(call))
@@ -71,6 +69,15 @@ def in_background(calls: Iterable[Callable[[], T]], jobs: int) -> Iterator[T]:
             yield pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def _set_torch_threads(count: int) -> int:
+    """Return the earlier count. A method that has no network never loads PyTorch, which saves a second."""
+    if (torch := sys.modules.get("torch")) is None:
+        return count
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    return before
 
 
 @cache
