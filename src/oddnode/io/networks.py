@@ -1,8 +1,10 @@
 """networkx graphs, and the files that networkx reads: GraphML, GEXF and GML."""
 
+import gc
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
@@ -28,7 +30,7 @@ def is_network(source: Any) -> bool:
 def load_network(db: Database, path: Path) -> Any:
     import networkx as nx
 
-    with reading(path, f"{FORMS[form(path)]} file"):
+    with reading(path, f"{FORMS[form(path)]} file"), _no_collections():
         file = unpacked(path, db)
         require_memory(_BYTES_PER_BYTE * file.stat().st_size, f"Reading {path}", "Export it as CSV tables.")
         if form(path) == ".gml":
@@ -41,6 +43,18 @@ def load_network(db: Database, path: Path) -> Any:
             data.pop("label", None)  # the caption in a drawing
         network.graph["edge_default"] = {"weight": 1.0} | network.graph.get("edge_default", {})
     return network
+
+
+@contextmanager
+def _no_collections() -> Iterator[None]:
+    """Parsing makes millions of objects and no garbage, and searching them for some doubles its time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def network_tables(db: Database, network: Any, name: str) -> tuple[Table, Table]:

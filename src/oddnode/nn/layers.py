@@ -50,8 +50,7 @@ class MaxPooling(nn.Module):
         self.pooled = glorot(rng, outputs, outputs)
 
     def forward(self, adjacency: SparseMatrix, hidden: Operand) -> Tensor:
-        offers = (hidden @ self.pool).relu()
-        highest = nn.functional.embedding_bag(adjacency.indices, offers, adjacency.indptr[:-1], mode="max")
+        highest = adjacency.maximum((hidden @ self.pool).relu())
         return hidden @ self.own + highest @ self.pooled
 
 

@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.nn.functional import embedding_bag
 
 from oddnode.graph import Matrix
+from oddnode.kernels.maxima import best_neighbours
 
 
 class SparseMatrix:
@@ -28,6 +29,14 @@ class SparseMatrix:
     def weighted(self, values: Tensor, dense: Tensor) -> Tensor:
         """The product with `values` in place of this matrix's own. Gradients reach both arguments."""
         return _Product.apply(self, values, dense)
+
+    def maximum(self, dense: Tensor) -> Tensor:
+        """For each row, the column-wise maximum of the rows of `dense` that it names, or zeros."""
+        if not dense.is_cpu:
+            return embedding_bag(self.indices, dense, self.indptr[:-1], mode="max")
+        best = np.empty((self.shape[0], dense.shape[1]), np.int64)
+        best_neighbours(self.indptr.numpy(), self.indices.numpy(), dense.numpy(force=True), best)
+        return dense.gather(0, torch.from_numpy(best)) * (self.indptr.diff() > 0)[:, None]
 
     @cached_property
     def rows(self) -> Tensor:
