@@ -68,6 +68,8 @@ def _apply(weights: np.ndarray, measures: np.ndarray) -> np.ndarray:
 
 def _discriminator(real: np.ndarray, random: np.ndarray) -> tuple[np.ndarray, float]:
     """Weights for the log-odds of being random, and 2·AUC − 1. Both are zero if chance could do as well."""
+    if np.allclose(real.mean(axis=0), random.mean(axis=0), atol=1e-5):  # Newton's method would have no slope
+        return np.zeros(3), 0.0
     rows = np.vstack([real, random]).astype(np.float64)
     is_random = np.arange(len(rows)) >= len(real)
     counts = np.where(is_random, len(real) / len(random), 1)
