@@ -1,6 +1,7 @@
 """What the eight contrastive methods share. Each one names its views, its network and how scores combine."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from oddnode.detectors.base import Detector
 from oddnode.detectors.result import Evidence
 from oddnode.detectors.settings import setting
-from oddnode.engine.sampling import Batch, Sampler, View
+from oddnode.engine.sampling import Epochs, Sampler, View
 from oddnode.engine.scoring import Scores, draw_strangers, score
 from oddnode.engine.similarity import scale_rows
 from oddnode.engine.training import Trainer
@@ -67,8 +68,9 @@ class ContrastiveDetector(Detector):
         return self._judge(graph, network.to(self.device).eval(), self._sampler(graph, features), nodes)
 
     def _train(self, trainer: Trainer, sampler: Sampler, rng: np.random.Generator) -> None:
-        everyone = np.arange(sampler.features.shape[0])
-        trainer.run(self._batches(sampler, everyone, rng), self._epochs(len(everyone)), True, self.patience)
+        n = sampler.features.shape[0]
+        with self._batches(sampler, np.arange(n), rng) as epochs:
+            trainer.run(epochs, self._epochs(n), keep_best=True, patience=self.patience)
 
     def _judge(
         self, graph: Graph, network: ContrastiveNetwork, sampler: Sampler, nodes: np.ndarray
@@ -91,7 +93,7 @@ class ContrastiveDetector(Detector):
 
     def _batches(
         self, sampler: Sampler, targets: np.ndarray, rng: np.random.Generator
-    ) -> Iterator[Iterator[Batch]]:
+    ) -> AbstractContextManager[Epochs]:
         steps = -(-len(targets) // self.batch_size)
         if self.epochs is None:
             steps = min(self.steps or _STEPS_PER_CHECKPOINT, _STEPS_PER_CHECKPOINT)

@@ -34,14 +34,15 @@ class NLGAD(ANEMONE):
         n = sampler.features.shape[0]
         first_phase = round(self.selection_share * self._epochs(n))
         suspicion = Suspicion(n)
-        epochs = (
-            suspicion.watch(batches, trainer.network, share=(epoch / first_phase) ** 2)
-            for epoch, batches in enumerate(self._batches(sampler, np.arange(n), rng), 1)
-        )
-        trainer.run(epochs, first_phase)
-        epochs.close()
+        with self._batches(sampler, np.arange(n), rng) as epochs:
+            watched = (
+                suspicion.watch(batches, trainer.network, share=(epoch / first_phase) ** 2)
+                for epoch, batches in enumerate(epochs, 1)
+            )
+            trainer.run(watched, first_phase)
         normal = np.lexsort((rng.permutation(n), suspicion.means()))[: max(int(self.normal_share * n), 1)]
-        trainer.run(self._batches(sampler, normal, rng), self._epochs(n) - first_phase, True, self.patience)
+        with self._batches(sampler, normal, rng) as epochs:
+            trainer.run(epochs, self._epochs(n) - first_phase, keep_best=True, patience=self.patience)
 
 
 class Suspicion:

@@ -1,6 +1,7 @@
 """Views of a graph, and the batches of subgraphs that are drawn from them."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate, chain, count, islice
@@ -18,6 +19,7 @@ from oddnode.kernels.walks import adjacency_blocks, list_rows, sample_walks
 from oddnode.nn.encoder import Subgraphs
 
 Batch = list[Subgraphs]  # one for each view
+Epochs = Iterator[Iterator[Batch]]
 _BATCHES_AHEAD = 32
 
 
@@ -100,9 +102,10 @@ class Sampler:
             self.subgraphs(self.draw(view, targets, np.zeros(len(targets)), rounds)) for view in self.views
         ]
 
+    @contextmanager
     def epochs(
         self, targets: np.ndarray, batch_size: int, steps: int, rng: np.random.Generator
-    ) -> Iterator[Iterator[Batch]]:
+    ) -> Iterator[Epochs]:
         """Endless epochs of `steps` batches, cut from shuffled passes over `targets` and sampled ahead."""
         passes = (
             (batch, turn)
@@ -110,9 +113,9 @@ class Sampler:
             for batch in np.array_split(rng.permutation(targets), -(-len(targets) // batch_size))
         )
         calls = (partial(self._batches, list(islice(passes, _BATCHES_AHEAD))) for _ in count())
-        batches = chain.from_iterable(in_background(calls, jobs=1))
-        while True:
-            yield islice(batches, steps)
+        with closing(in_background(calls, jobs=1)) as ahead:  # left to the collector, it could swallow Ctrl-C
+            batches = chain.from_iterable(ahead)
+            yield (islice(batches, steps) for _ in count())
 
     def _batches(self, plan: list[tuple[np.ndarray, int]]) -> list[Batch]:
         targets = np.concatenate([batch for batch, _ in plan])

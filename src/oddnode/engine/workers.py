@@ -2,7 +2,7 @@
 
 import sys
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -56,7 +56,7 @@ def gather(task: Task[np.ndarray], total: int, size: int, stage: str | None = No
     return np.concatenate(list(map_ranges(task, total, size, stage)))
 
 
-def in_background(calls: Iterable[Callable[[], T]], jobs: int) -> Iterator[T]:
+def in_background(calls: Iterable[Callable[[], T]], jobs: int) -> Generator[T, None, None]:
     """Yield the results of `calls` in order, while `jobs` threads work a little ahead."""
     pending: deque[Future[T]] = deque()
     pool = ThreadPoolExecutor(jobs, initializer=_set_torch_threads, initargs=(1,))
