@@ -141,7 +141,7 @@ def _word_counts(
     far = max(1, length // 8)
     chosen[extreme, :far] = rng.integers(width, size=(len(extreme), far))
     counts[extreme, :far] = rng.integers(15, 30, (len(extreme), far))
-    indptr = np.arange(n + 1, dtype=np.int32 if chosen.size < 2**31 else np.int64) * length
+    indptr = np.arange(0, n * length + 1, length, dtype=np.int32 if chosen.size < 2**31 else np.int64)
     matrix = sparse.csr_array((counts.ravel(), chosen.ravel(), indptr), shape=(n, width))
     matrix.sum_duplicates()
     for part in (matrix.data, matrix.indices, matrix.indptr):

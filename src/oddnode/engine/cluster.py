@@ -42,6 +42,11 @@ def ray_cluster(address: str = "local") -> Iterator[None]:
                     ray.init(
                         address, include_dashboard=False, logging_level=logging.ERROR, log_to_driver=False
                     )
+            except ray.exceptions.AuthenticationError as error:
+                raise OddnodeError(
+                    f"The Ray cluster at {address} needs its token. Copy what `ray get-auth-token` prints on "
+                    "its head node to ~/.ray/auth_token, or set RAY_AUTH_MODE=disabled if it uses none."
+                ) from error
             except (ConnectionError, ValueError) as error:
                 raise OddnodeError(f"No Ray cluster answers at {address}. Check it, or use local.") from error
         stack.callback(cluster.reset, cluster.set(_run))

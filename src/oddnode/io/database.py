@@ -5,12 +5,13 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeAlias
 
 import duckdb
 
 from oddnode.io.limits import pass_on_interrupt
 
-Database = duckdb.DuckDBPyConnection
+Database: TypeAlias = duckdb.DuckDBPyConnection
 
 
 @contextmanager

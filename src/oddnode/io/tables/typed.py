@@ -118,7 +118,7 @@ def _storable(column: Any) -> np.ndarray:
     if isinstance(dtype, np.dtype) and dtype.kind == "m":
         return np.asarray(column) / np.timedelta64(1, "D")
     if hasattr(column, "isna"):  # pandas has several spellings of a missing value
-        column = np.where(column.isna(), None, column.astype(object))
+        column = np.where(column.isna(), np.array(None), column.astype(object))
     cells = column.tolist() if hasattr(column, "tolist") else list(column)
     kinds = set(map(type, cells))
     with suppress(OverflowError, TypeError, ValueError):  # what is neither, in the end, is text
