@@ -50,10 +50,10 @@ def test_a_cluster_gives_the_same_scores_when_a_worker_is_killed(folder, tmp_pat
     graph, killed = read_graph(folder), []
 
     def kill_a_worker(stage, done, total):
-        if stage == "Scoring" and done == 1 and not killed:
-            busy = [worker for worker in workers_of(cluster) if "_work" in worker.cmdline()[0]]
-            killed.append(busy[0].pid)
-            os.kill(busy[0].pid, signal.SIGKILL)
+        if stage == "Scoring" and done and not killed:
+            killed.extend([w.pid for w in workers_of(cluster) if "ray::_work" in " ".join(w.cmdline())][:1])
+            for pid in killed:
+                os.kill(pid, signal.SIGKILL)
 
     with private_ray(tmp_path):
         cluster = Cluster()
