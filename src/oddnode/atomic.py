@@ -17,13 +17,20 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
     target = Path(path).resolve()
     if target.exists() and not target.is_file():
         raise OddnodeError(f"Cannot write {path}: it is a folder or a device. Give the name of a file.")
+    with scratch_beside(path) as folder:
+        scratch = folder / target.name
+        yield scratch
+        if target.is_file():
+            scratch.chmod(target.stat().st_mode)  # a private file stays private
+        scratch.replace(target)
+
+
+@contextmanager
+def scratch_beside(path: PathLike) -> Iterator[Path]:
+    """A temporary folder on the same disk as `path`. A failure to write in the block is reported as its."""
     try:
-        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".oddnode-") as folder:
-            scratch = Path(folder) / target.name
-            yield scratch
-            if target.is_file():
-                scratch.chmod(target.stat().st_mode)  # a private file stays private
-            scratch.replace(target)
+        with tempfile.TemporaryDirectory(dir=Path(path).resolve().parent, prefix=".oddnode-") as folder:
+            yield Path(folder)
     except OSError as error:
         raise OddnodeError(
             f"Cannot write {path}: {error.strerror or error}. Choose another place."

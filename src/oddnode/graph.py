@@ -28,6 +28,13 @@ def dense(matrix: Any) -> np.ndarray:
     return matrix.toarray() if sparse.issparse(matrix) else matrix
 
 
+def row_lengths(rows: Matrix) -> np.ndarray:
+    if isinstance(rows, np.ndarray):
+        return np.sqrt(np.einsum("ij,ij->i", rows, rows))
+    squares = sparse.csr_array((rows.data**2, rows.indices, rows.indptr), rows.shape)
+    return np.sqrt(squares @ np.ones(rows.shape[1]))
+
+
 class Edges(NamedTuple):
     """Sorted neighbour lists in CSR form. A position in `indices` is called an entry."""
 

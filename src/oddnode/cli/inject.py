@@ -1,20 +1,17 @@
 """The command that plants anomalies."""
 
-from pathlib import Path
+from functools import partial
 from typing import Annotated
 
 from typer import Option
 
-from oddnode.cli.console import say
+from oddnode.cli.convert import GraphOutput, rewrite
 from oddnode.cli.options import Source
 
 
 def inject(
     source: Source,
-    output: Annotated[
-        Path,
-        Option("--output", "-o", metavar="PATH", help="A .mat or .npz file, or a graph folder (no suffix)."),
-    ],
+    output: GraphOutput,
     kind: Annotated[
         str, Option(metavar="standard|subtle", help="Cliques and far attributes, or rewiring and swaps.")
     ] = "standard",
@@ -29,13 +26,6 @@ def inject(
 ) -> None:
     """Plant labelled anomalies in a graph, to measure detectors by."""
     from oddnode.bench.inject import inject
-    from oddnode.io import GRAPH_SUFFIXES, check_output, write_graph
 
-    check_output(output, source.files, GRAPH_SUFFIXES)
-    graph = inject(
-        source.read(), kind, count=count, clique_size=clique_size, candidates=candidates, seed=seed
-    )
-    write_graph(output, graph)
-    for note in graph.notes:
-        say(note)
-    say(f"Wrote {output}")
+    plant = partial(inject, kind=kind, count=count, clique_size=clique_size, candidates=candidates, seed=seed)
+    rewrite(source, output, plant)

@@ -10,7 +10,7 @@ from scipy import sparse
 from oddnode.columns.levels import fit_levels, level_features
 from oddnode.columns.numbers import Codec, encode_numbers, fit_number
 from oddnode.errors import OddnodeError
-from oddnode.graph import Column, Graph, Matrix
+from oddnode.graph import Column, Graph, Matrix, dense
 
 _FIT_ROWS = 50_000
 _BLOCK_CELLS = 1 << 17
@@ -49,7 +49,7 @@ class Encoding:
         own = np.array([not column.from_edges for column in graph.columns], bool)
         is_word, word_size = _find_words(sample, numeric & own)
         others = np.flatnonzero(~is_word)
-        pairs = zip(others, np.ascontiguousarray(_dense(sample[:, others]).T), strict=True)
+        pairs = zip(others, np.ascontiguousarray(dense(sample[:, others]).T), strict=True)
         codecs = {names[at]: _fit_codec(graph.columns[at], values) for at, values in pairs}
         return cls(names, codecs, bool(is_word.any()), word_size)
 
@@ -102,14 +102,14 @@ class Encoding:
         )
         starts = np.cumsum([0, *map(_width, codecs)])
         tables = {
-            at: level_features(codec, graph.columns[places[at]], _dense(values[:, [at]]).ravel())
+            at: level_features(codec, graph.columns[places[at]], dense(values[:, [at]]).ravel())
             for at, codec in enumerate(codecs)
             if "levels" in codec
         }
         plain = [at for at in range(len(codecs)) if at not in tables]
         step = max(_BLOCK_CELLS // starts[-1], 1024)
         for start in range(0, graph.n_nodes, step):
-            block = _dense(values[start : start + step])
+            block = dense(values[start : start + step])
             if not tables:
                 yield start, encode_numbers(codecs, block)
                 continue
@@ -136,7 +136,7 @@ class Encoding:
                 )
             then = self.codecs[name]["family"] if name in self.codecs else "numbers"
             now = _FAMILIES[graph.columns[position[name]].kind]
-            if then not in (now, None) and not np.isnan(_dense(graph.attributes[:, [position[name]]])).all():
+            if then not in (now, None) and not np.isnan(dense(graph.attributes[:, [position[name]]])).all():
                 raise OddnodeError(
                     f"The column {name!r} held {then} when the model was fitted, but here it holds {now}. "
                     "Write it the same way, or fit a new model."
@@ -187,7 +187,3 @@ def _word_matrix(matrix: Matrix, columns: list[int]) -> sparse.csr_array:
     if np.isnan(words.data).any():
         words = sparse.csr_array((np.nan_to_num(words.data), words.indices, words.indptr), words.shape)
     return words
-
-
-def _dense(matrix: Matrix) -> np.ndarray:
-    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()

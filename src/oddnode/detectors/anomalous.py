@@ -5,10 +5,10 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
-from oddnode.detectors.residual import FIRST_LENGTH, Residual, Update, reweigh, row_lengths, solve
+from oddnode.detectors.residual import FIRST_LENGTH, Residual, Update, reweigh, solve
 from oddnode.detectors.settings import setting
 from oddnode.engine.workers import gather
-from oddnode.graph import Graph, Matrix
+from oddnode.graph import Graph, Matrix, row_lengths
 
 _BLOCK_COLUMNS = 64
 

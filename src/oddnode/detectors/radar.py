@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import linalg, sparse
 
-from oddnode.detectors.residual import FIRST_LENGTH, Residual, Update, row_lengths
+from oddnode.detectors.residual import FIRST_LENGTH, Residual, Update
 from oddnode.detectors.settings import setting
-from oddnode.graph import Graph, Matrix, dense
+from oddnode.graph import Graph, Matrix, dense, row_lengths
 
 _BLOCK_CELLS = 2**22
 

@@ -11,7 +11,7 @@ from oddnode.detectors.base import Detector
 from oddnode.detectors.result import Evidence
 from oddnode.detectors.settings import setting
 from oddnode.engine.workers import map_ranges
-from oddnode.graph import Graph, Matrix, dense
+from oddnode.graph import Graph, Matrix, dense, row_lengths
 from oddnode.progress import track
 
 _BLOCK_CELLS = 2**16
@@ -102,10 +102,6 @@ def solve(
 def reweigh(lengths: np.ndarray) -> np.ndarray:
     """The diagonal 1/(2‖row‖), which makes a sum of squares touch the ℓ₂,₁ norm from above."""
     return 0.5 / (lengths + 1e-8)
-
-
-def row_lengths(matrix: np.ndarray) -> np.ndarray:
-    return np.sqrt(np.einsum("ij,ij->i", matrix, matrix))
 
 
 def unit_columns(features: Matrix) -> Matrix:

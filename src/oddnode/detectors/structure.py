@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from oddnode.engine.workers import gather
-from oddnode.graph import Column, Edges, Graph, frozen
+from oddnode.graph import Column, Edges, Graph, dense, frozen
 from oddnode.kernels.triangles import EXACT, edge_triangles
 
 HUB_CAP = 64
@@ -33,7 +33,7 @@ def with_structure(graph: Graph) -> Graph:
     kept = [at for at, column in enumerate(graph.columns) if column.from_edges]
     flows = graph.attributes[:, kept]
     values = [
-        flows if isinstance(flows, np.ndarray) else flows.toarray(),
+        dense(flows),
         *(v.round(9) for v in measures.values()),
     ]
     columns = (*(graph.columns[at] for at in kept), *map(Column, measures))

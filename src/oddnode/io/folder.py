@@ -1,7 +1,6 @@
 """The graph folder: a graph's arrays as .npy files that are mapped, not loaded, beside one JSON file."""
 
 import json
-import tempfile
 import zlib
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from oddnode.atomic import scratch_beside
 from oddnode.errors import OddnodeError
 from oddnode.graph import Column, Edges, Graph, frozen
 from oddnode.io.limits import reading
@@ -36,22 +36,17 @@ def read_folder(path: Path) -> Graph:
 def write_folder(path: Path, graph: Graph) -> None:
     """Build the folder beside its place, then swap it in. A folder cannot replace another in one step."""
     target = path.resolve()
-    try:
-        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".oddnode-") as holder:
-            new, earlier = Path(holder) / "new", Path(holder) / "earlier"
-            _fill(new, graph)
-            try:
-                if target.exists():
-                    new.chmod(target.stat().st_mode)
-                    target.rename(earlier)
-                new.rename(target)
-            finally:
-                if earlier.exists() and not target.exists():
-                    earlier.rename(target)
-    except OSError as error:
-        raise OddnodeError(
-            f"Cannot write {path}: {error.strerror or error}. Choose another place."
-        ) from error
+    with scratch_beside(path) as holder:
+        new, earlier = holder / "new", holder / "earlier"
+        _fill(new, graph)
+        try:
+            if target.exists():
+                new.chmod(target.stat().st_mode)
+                target.rename(earlier)
+            new.rename(target)
+        finally:
+            if earlier.exists() and not target.exists():
+                earlier.rename(target)
 
 
 def check_replaceable(path: Path) -> None:

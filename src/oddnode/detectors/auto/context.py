@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from oddnode.detectors.auto.embedding import embed, row_lengths, stacked, weigh
-from oddnode.graph import Edges, Matrix
+from oddnode.detectors.auto.embedding import embed, stacked, weigh
+from oddnode.graph import Edges, Matrix, row_lengths
 from oddnode.kernels.products import Rows
 from oddnode.storage import Tree
 

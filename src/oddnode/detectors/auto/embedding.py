@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from oddnode.engine.workers import Task, map_ranges
-from oddnode.graph import Edges, Matrix
+from oddnode.graph import Edges, Matrix, dense, row_lengths
 from oddnode.storage import Tree
 
 RANK = 64
@@ -59,13 +59,6 @@ def weigh(rows: Matrix, weights: np.ndarray) -> Matrix:
     return weighed
 
 
-def row_lengths(rows: Matrix) -> np.ndarray:
-    if isinstance(rows, np.ndarray):
-        return np.sqrt(np.einsum("ij,ij->i", rows, rows))
-    squares = sparse.csr_array((rows.data**2, rows.indices, rows.indptr), rows.shape)
-    return np.sqrt(squares @ np.ones(rows.shape[1]))
-
-
 def _embed_range(embedding: Tree, features: Matrix, start: int, stop: int) -> np.ndarray:
     return _project(embedding, features[start:stop]) - embedding["centre"]
 
@@ -78,7 +71,7 @@ def _unit_vectors(embedding: Tree, weighed: Matrix) -> np.ndarray:
     basis, rows = embedding["basis"], weighed.astype(np.float32)
     if basis is not None:
         rows = (rows if len(basis) == rows.shape[1] else rows[:, embedding["kept"]]) @ basis
-    vectors = rows if isinstance(rows, np.ndarray) else rows.toarray()
+    vectors = dense(rows)
     if isinstance(weighed, np.ndarray):  # with a constant coordinate, a direction tells size too
         vectors = np.column_stack([vectors, np.ones(len(vectors), np.float32)])
     return vectors / row_lengths(vectors).clip(1e-12)[:, None]

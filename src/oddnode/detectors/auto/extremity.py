@@ -4,9 +4,9 @@ from functools import partial
 
 import numpy as np
 
-from oddnode.detectors.auto.embedding import BLOCK, row_lengths
+from oddnode.detectors.auto.embedding import BLOCK
 from oddnode.engine.workers import gather
-from oddnode.graph import Matrix
+from oddnode.graph import Matrix, row_lengths
 from oddnode.storage import Tree
 
 _ANCHORS = 512  # rows that stand for the rest
