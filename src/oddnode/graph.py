@@ -5,12 +5,16 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, NamedTuple, Self, TypeAlias, get_args
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypeAlias, get_args
 
 import numpy as np
 from scipy import sparse
 
+from oddnode.devices import device_of, library
 from oddnode.errors import OddnodeError, unknown
+
+if TYPE_CHECKING:
+    from typing_extensions import TypeIs
 
 Matrix: TypeAlias = np.ndarray | sparse.csr_array
 Kind = Literal["number", "boolean", "date", "category", "text"]
@@ -19,20 +23,34 @@ MAX_NODES = 2**31 - 1
 
 def frozen(array: np.ndarray, dtype: Any = None) -> np.ndarray:
     """A contiguous read-only view. Kernels compile once because their inputs all look like this."""
-    view = np.ascontiguousarray(array, dtype=dtype).view()
-    view.flags.writeable = False
+    view = library(array).ascontiguousarray(array, dtype=dtype).view()
+    if isinstance(view, np.ndarray):
+        view.flags.writeable = False
     return view
 
 
+def is_dense(matrix: Any) -> "TypeIs[np.ndarray]":
+    return not hasattr(matrix, "toarray")
+
+
 def dense(matrix: Any) -> np.ndarray:
-    return matrix.toarray() if sparse.issparse(matrix) else matrix
+    return matrix if is_dense(matrix) else matrix.toarray()
+
+
+def csr(values: np.ndarray, indices: np.ndarray, indptr: np.ndarray, width: int) -> sparse.csr_array:
+    """A sparse matrix on the device of these arrays."""
+    return device_of(values).matrix((values, indices, indptr), (len(indptr) - 1, width))
+
+
+def refilled(matrix: sparse.csr_array, values: np.ndarray) -> sparse.csr_array:
+    """`matrix` with other values in its stored cells."""
+    return csr(values, matrix.indices, matrix.indptr, matrix.shape[1])
 
 
 def row_lengths(rows: Matrix) -> np.ndarray:
-    if isinstance(rows, np.ndarray):
+    if is_dense(rows):
         return np.sqrt(np.einsum("ij,ij->i", rows, rows))
-    squares = sparse.csr_array((rows.data**2, rows.indices, rows.indptr), rows.shape)
-    return np.sqrt(squares @ np.ones(rows.shape[1]))
+    return np.sqrt(refilled(rows, rows.data**2) @ library(rows.data).ones(rows.shape[1]))
 
 
 class Edges(NamedTuple):
@@ -54,7 +72,14 @@ class Edges(NamedTuple):
         """The node in whose list each of these entries stands; by default, every entry."""
         if entries is not None:
             return np.searchsorted(self.indptr, entries, side="right") - 1
-        return np.repeat(np.arange(len(self.indptr) - 1, dtype=np.int32), self.degrees)
+        return np.repeat(library(self.indptr).arange(len(self.indptr) - 1, dtype=np.int32), self.degrees)
+
+    def entries(self, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Where each of these nodes' lists would start if they were joined, and their entries."""
+        degrees = self.indptr[nodes + 1] - self.indptr[nodes]
+        starts = np.append(0, degrees.cumsum())
+        shifts = np.repeat(self.indptr[nodes] - starts[:-1], degrees)
+        return starts, shifts + library(shifts).arange(len(shifts))
 
     def subset(self, keep: np.ndarray) -> "Edges":
         """Only the entries where `keep` is true."""
@@ -62,11 +87,11 @@ class Edges(NamedTuple):
         return Edges(frozen(self.indptr - dropped_before), frozen(self.indices[keep]))
 
     def matrix(self, values: np.ndarray | None = None) -> sparse.csr_array:
-        """A SciPy matrix with one of `values` for each entry; ones by default."""
+        """A sparse matrix with one of `values` for each entry; ones by default."""
         n, entries = len(self.indptr) - 1, len(self.indices)
-        values = np.ones(entries, np.float32) if values is None else values
+        values = library(self.indices).ones(entries, np.float32) if values is None else values
         indptr = self.indptr.astype(np.int32) if entries <= MAX_NODES else self.indptr  # spares a copy
-        return sparse.csr_array((values, self.indices, indptr), shape=(n, n))
+        return csr(values, self.indices, indptr, n)
 
 
 @dataclass(frozen=True)

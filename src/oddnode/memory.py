@@ -20,11 +20,13 @@ def format_bytes(size: float) -> str:
     return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:,.0f} MB"
 
 
-def require_memory(needed: float, work: str, remedy: str) -> None:
-    """Raise unless `needed` bytes are free."""
-    available = available_memory()
+def require_memory(
+    needed: float, work: str, remedy: str, kind: str = "memory", free: int | None = None
+) -> None:
+    """Raise unless `needed` bytes are free, by default on the host."""
+    available = available_memory() if free is None else free
     if needed > available:
         raise OddnodeError(
-            f"{work} needs about {format_bytes(needed)} of memory, and {format_bytes(available)} is free. "
+            f"{work} needs about {format_bytes(needed)} of {kind}, and {format_bytes(available)} is free. "
             f"{remedy}"
         )

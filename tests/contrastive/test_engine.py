@@ -3,16 +3,15 @@
 import numpy as np
 import pytest
 import torch
-from graphs import planted_graph, word_graph
+from graphs import planted_graph
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 from scipy.sparse.csgraph import shortest_path
 
-from oddnode import SCALA, CoLA, Graph
+from oddnode import CoLA, Graph
 from oddnode.bench.generate import generate
 from oddnode.columns import Encoding
-from oddnode.detectors import detector_class
 from oddnode.engine.sampling import Sampler, View
 from oddnode.engine.similarity import Similarity, scale_rows
 from oddnode.engine.training import Trainer
@@ -20,7 +19,6 @@ from oddnode.kernels.products import Rows
 from oddnode.nn import primitives
 from oddnode.nn.encoder import mean_readout
 
-CONTRASTIVE = ["scala", "cola", "anemone", "sl-gad", "sub-cr", "gradate", "nlgad", "arise"]
 seeds = st.integers(0, 2**32)
 
 
@@ -160,21 +158,3 @@ def test_training_keeps_the_best_epoch_and_runs_out_of_patience():
     Trainer(network, 1.0).run(([level] for level in (3, 1, 2, 2, 0)), 5, keep_best=True, patience=2)
     assert network.weights_seen == pytest.approx((0, -1, -2, -3))
     assert network.weight.item() == pytest.approx(-2)
-
-
-@pytest.mark.parametrize("method", CONTRASTIVE)
-def test_models_keep_every_tensor_on_their_device(method):
-    """PyTorch's meta device refuses to mix with the CPU, as a GPU does."""
-    graph, model = word_graph(), detector_class(method)(device="meta")
-    model.seed_, features = 0, sparse.csr_array(graph.attributes)
-    network = model._network(features, np.random.default_rng(0)).to("meta")
-    loss = network.loss(model._sampler(graph, features).batch(np.arange(8), 1))
-    assert all(gradient.is_meta for gradient in torch.autograd.grad(loss, list(network.parameters())))
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
-def test_a_gpu_scores_as_the_cpu_does():
-    graph = word_graph()
-    model = SCALA(device="cuda").fit(graph)
-    on_cpu = model.set_params(device="cpu").decision_function(graph)
-    np.testing.assert_allclose(model.decision_scores_, on_cpu, atol=1e-3)

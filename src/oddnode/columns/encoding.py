@@ -9,6 +9,7 @@ from scipy import sparse
 
 from oddnode.columns.levels import fit_levels, level_features
 from oddnode.columns.numbers import Codec, encode_numbers, fit_number
+from oddnode.devices import current, here, host, library
 from oddnode.errors import OddnodeError
 from oddnode.graph import Column, Graph, Matrix, dense
 
@@ -77,20 +78,20 @@ class Encoding:
         return graph.replace(columns=tuple(columns))
 
     def transform(self, graph: Graph) -> Matrix:
-        """A finite row for each node: float64 CSR for words, else dense, centred float32."""
+        """A finite row for each node, on the current device: float64 CSR for words, else centred float32."""
         graph = self.align(graph)
         found = self._find_columns(graph)
         if not self.words:
-            features = np.zeros((graph.n_nodes, max(len(self.owners), 1)), np.float32)
+            features = current().arrays.zeros((graph.n_nodes, max(len(self.owners), 1)), np.float32)
             for start, block in self._coded_blocks(graph, found):
                 features[start : start + len(block)] = block
             return features
         words = _word_matrix(graph.attributes, [at for name, at in found.items() if name not in self.codecs])
         if not self.codecs:
-            return words
-        signed = (np.hstack([block, -block]).clip(0) for _, block in self._coded_blocks(graph, found))
+            return here(words)
+        signed = (host(np.hstack([block, -block]).clip(0)) for _, block in self._coded_blocks(graph, found))
         others = sparse.vstack([sparse.csr_array(block, dtype=np.float64) for block in signed])
-        return sparse.hstack([words, others * self.word_size], format="csr")
+        return here(sparse.hstack([words, others * self.word_size], format="csr"))
 
     def _coded_blocks(self, graph: Graph, found: dict[str, int]) -> Iterator[tuple[int, np.ndarray]]:
         """The features of the columns that have a codec, some rows at a time."""
@@ -102,19 +103,21 @@ class Encoding:
         )
         starts = np.cumsum([0, *map(_width, codecs)])
         tables = {
-            at: level_features(codec, graph.columns[places[at]], dense(values[:, [at]]).ravel())
+            at: here(level_features(codec, graph.columns[places[at]], dense(values[:, [at]]).ravel()))
             for at, codec in enumerate(codecs)
             if "levels" in codec
         }
         plain = [at for at in range(len(codecs)) if at not in tables]
-        step = max(_BLOCK_CELLS // starts[-1], 1024)
+        step = max(_BLOCK_CELLS // starts[-1], 1024) * current().stretch
         for start in range(0, graph.n_nodes, step):
-            block = dense(values[start : start + step])
+            block = here(dense(values[start : start + step]))
             if not tables:
                 yield start, encode_numbers(codecs, block)
                 continue
-            features = np.empty((len(block), starts[-1]), np.float32)
-            features[:, starts[plain]] = encode_numbers([codecs[at] for at in plain], block[:, plain])
+            features = library(block).empty((len(block), int(starts[-1])), np.float32)
+            features[:, starts[plain]] = encode_numbers(
+                [codecs[at] for at in plain], block[:, np.array(plain, int)]
+            )
             for at, table in tables.items():
                 features[:, starts[at] : starts[at + 1]] = table[
                     np.nan_to_num(block[:, at], nan=-1).astype(int)

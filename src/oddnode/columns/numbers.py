@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from oddnode.devices import library
+
 Codec = dict[str, Any]  # plain data, so that it can be saved
 
 _FAR_SHARE = 0.025  # at each end; these don't widen the scale that they are judged on
@@ -37,12 +39,13 @@ def fit_number(values: np.ndarray) -> Codec:
 def encode_numbers(codecs: Sequence[Codec], values: np.ndarray) -> np.ndarray:
     """One feature for each column of `values`."""
     median, spread, mean, gain = (
-        np.array([codec[key] for codec in codecs]) for key in ("median", "spread", "mean", "gain")
+        library(values).array([codec[key] for codec in codecs])
+        for key in ("median", "spread", "mean", "gain")
     )
     features = _tame(np.multiply(values, 0.5, dtype=np.float64), median / 2, spread)
     features -= mean.astype(np.float32)
     features *= gain.astype(np.float32)
-    features[np.isnan(features)] = 0
+    np.copyto(features, 0, where=np.isnan(features))
     return features
 
 

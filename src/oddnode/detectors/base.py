@@ -1,7 +1,8 @@
 """What every detector shares: the estimator interface, flags, presets and saving."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import Any, ClassVar, Self, dataclass_transform
@@ -16,6 +17,7 @@ from oddnode.detectors.flags import outlier_fence
 from oddnode.detectors.result import Evidence, Result
 from oddnode.detectors.settings import check_settings, setting
 from oddnode.detectors.structure import needs_structure, with_structure
+from oddnode.devices import host
 from oddnode.engine.workers import threads
 from oddnode.errors import OddnodeError, unknown
 from oddnode.graph import Graph, Matrix
@@ -55,6 +57,7 @@ class Detector(_Estimator):
 
     presets: ClassVar[dict[str, dict[str, Any]]] = {}  # a graph without its own gets Cora's
     takes_verdicts: ClassVar[bool] = False
+    takes_gpu_arrays: ClassVar[bool] = False  # whether its features may be on a GPU: see `oddnode.devices`
 
     @classmethod
     def preset(cls, name: str, **changes: Any) -> Self:
@@ -78,8 +81,8 @@ class Detector(_Estimator):
         check_settings(self)
         if self.contamination is not None and self.top_k is not None:
             raise OddnodeError("Both a share and a top k of nodes to flag are set. Keep one.")
-        if self.device == "cuda" and not import_module("torch").cuda.is_available():
-            raise OddnodeError("The device is cuda, but PyTorch finds no GPU here. Use the device cpu.")
+        if self.device == "cuda":
+            import_module("oddnode.engine.gpu").require_gpu(self.takes_gpu_arrays)
         return self
 
     def fit(self, graph: Graph, y: Any = None) -> Self:
@@ -96,8 +99,7 @@ class Detector(_Estimator):
             self.uses_structure_ = needs_structure(graph)
             seen = self.prepare(graph)
             self.encoding_ = Encoding.fit(seen, self.raw_attributes)
-            features = self._features(seen)
-            evidence = self._fit(seen, features) if y is None else self._learn_verdicts(seen, features, y)
+            evidence = self._run(self._fit, seen) if y is None else self._run(self._learn_verdicts, seen, y)
         result = self._flag(graph, evidence, np.arange(graph.n_nodes), self._threshold(evidence))
         self.result_ = result.flag_top(self.contamination, self.top_k)
         return self
@@ -109,8 +111,7 @@ class Detector(_Estimator):
         if not len(positions):
             raise OddnodeError("The list of nodes to score is empty. Name some, or pass None for all.")
         with threads(self.n_jobs):
-            seen = self.prepare(graph)
-            evidence = self._score(seen, self._features(seen), positions)
+            evidence = self._run(self._score, self.prepare(graph), positions)
         return self._flag(graph, evidence, positions, threshold)
 
     def decision_function(self, graph: Graph, nodes: Iterable[Any] | None = None) -> np.ndarray:
@@ -178,14 +179,30 @@ class Detector(_Estimator):
         """About how many bytes the method needs beyond the graph and its features."""
         return 200 * graph.n_nodes + 50 * graph.n_edges
 
-    def _features(self, graph: Graph) -> Matrix:
-        """The encoded attributes, once it is clear that the work will fit in memory."""
+    def _gpu_memory(self, graph: Graph, n_features: int) -> float:
+        """The same on a GPU, with its copy of the graph. It is 0 for a method that leaves the GPU alone."""
+        return 0
+
+    def _run(self, step: Callable[..., Evidence], graph: Graph, *rest: Any) -> Evidence:
+        """`step` on the graph and its encoded attributes, once it is clear that the work will fit."""
         width, name = len(self.encoding_.owners), type(self).__name__
-        needed = self._memory(graph, width) + (0 if self.encoding_.words else 4 * graph.n_nodes * width)
+        work = f"{name} on {graph.n_nodes:,} nodes and {graph.n_edges:,} edges"
+        table = 0 if self.encoding_.words else 4 * graph.n_nodes * width
+        needed = self._memory(graph, width) + table
         log.info("%s needs about %s of working memory.", name, format_bytes(max(needed, 1e6)))
-        remedy = "Use a larger machine, fewer columns, or a method that grows linearly, such as auto."
-        require_memory(needed, f"{name} on {graph.n_nodes:,} nodes and {graph.n_edges:,} edges", remedy)
-        return self.encoding_.transform(graph)
+        require_memory(
+            needed,
+            work,
+            "Use a larger machine, fewer columns, or a method that grows linearly, such as auto.",
+        )
+        with ExitStack() as stack:
+            if self.device == "cuda" and (needed := self._gpu_memory(graph, width)):
+                gpu = import_module("oddnode.engine.gpu")
+                log.info("%s needs about %s of GPU memory.", name, format_bytes(max(needed + table, 1e6)))
+                stack.enter_context(gpu.gpu_memory(needed + table, work))
+                if self.takes_gpu_arrays:
+                    stack.enter_context(gpu.gpu_arrays())
+            return host(step(graph, self.encoding_.transform(graph), *rest))
 
     def _flag(self, graph: Graph, evidence: Evidence, nodes: np.ndarray, threshold: float) -> Result:
         scores = np.asarray(evidence.scores, np.float64)

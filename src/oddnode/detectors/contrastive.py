@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from oddnode.detectors.base import Detector
 from oddnode.detectors.result import Evidence
 from oddnode.detectors.settings import setting
+from oddnode.devices import here
 from oddnode.engine.sampling import Epochs, Sampler, View
 from oddnode.engine.scoring import Scores, draw_strangers, score
 from oddnode.engine.similarity import scale_rows
@@ -43,6 +44,8 @@ class ContrastiveDetector(Detector):
     epochs: int | None = setting(None)
     patience: int | None = setting(None, low=1)
     rounds: int = setting(32, low=1, high=4096)
+
+    takes_gpu_arrays: ClassVar[bool] = True
 
     def _views(self, graph: Graph, features: Rows) -> Sequence[View]:
         return [View.of(graph.edges)]
@@ -84,6 +87,9 @@ class ContrastiveDetector(Detector):
         weights = 48 * (n_features + self.depth * self.width) * self.width
         return 24 * stored + 120 * graph.n_nodes + 64 * graph.n_edges + weights + 2 * in_flight * sample
 
+    def _gpu_memory(self, graph: Graph, n_features: int) -> float:
+        return 2 * self._memory(graph, n_features)
+
     def _epochs(self, n_nodes: int) -> int:
         """Under a budget of steps, an epoch is only the span between two checks of the loss."""
         if self.epochs is not None:
@@ -101,7 +107,7 @@ class ContrastiveDetector(Detector):
 
     def _sampler(self, graph: Graph, features: Matrix) -> Sampler:
         scaled = scale_rows(features)
-        return Sampler(scaled, self._views(graph, scaled), self.subgraph_size, self.seed_, self.device)
+        return Sampler(scaled, here(self._views(graph, scaled)), self.subgraph_size, self.seed_)
 
     def _encoder(self, features: Matrix, rng: np.random.Generator) -> Encoder:
         return Encoder(rng, features.shape[1], self.width, self.depth)

@@ -44,6 +44,9 @@ class FullBatch(Detector):
             self._keep(network)
             return network.evidence(inputs, np.arange(graph.n_nodes))
 
+    def _gpu_memory(self, graph: Graph, n_features: int) -> float:
+        return self._memory(graph, n_features)
+
     def _set_up(self, graph: Graph, features: Matrix) -> tuple[Any, Any]:
         network = self._network(np.random.default_rng(self.seed_), *features.shape)
         return network.to(self.device).eval(), self._inputs(graph, features, torch.get_num_threads())

@@ -13,6 +13,7 @@ from oddnode.graph import Graph, Matrix
 from oddnode.kernels.products import Rows
 from oddnode.nn.contrast import ContrastiveNetwork, Head
 from oddnode.nn.encoder import Subgraphs
+from oddnode.nn.tensors import as_tensor
 
 _VALUES_PER_CHUNK = 2**20
 
@@ -45,7 +46,7 @@ class GenerativeNetwork(ContrastiveNetwork):
 
     def errors(self, views: Sequence[Subgraphs]) -> Tensor:
         """The distance from the rebuilt attributes to the real ones: [views, targets, rounds]."""
-        real = torch.from_numpy(self.unscaled.dense(views[0].targets)).to(views[0].slots.device)[:, None]
+        real = as_tensor(self.unscaled.dense(views[0].targets))[:, None]
         rebuilt = (self.rebuild(view._replace(features=self.unscaled)) for view in views)
         return torch.stack([torch.linalg.vector_norm(rows.sub_(real), dim=-1) for rows in rebuilt])
 

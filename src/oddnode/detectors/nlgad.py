@@ -9,9 +9,11 @@ import torch
 from oddnode.detectors.anemone import ANEMONE
 from oddnode.detectors.contrastive import PUBLISHED
 from oddnode.detectors.settings import setting
+from oddnode.devices import host
 from oddnode.engine.sampling import Batch, Sampler
 from oddnode.engine.training import Trainer
 from oddnode.nn.contrast import ContrastiveNetwork
+from oddnode.nn.tensors import as_array
 
 
 class NLGAD(ANEMONE):
@@ -56,12 +58,11 @@ class Suspicion:
         targets, scores = [], []
         for batch in batches:
             yield batch
-            chances = [(weight, torch.sigmoid(logits.detach()[:, 0])) for weight, logits in network.latest]
-            scores.append(
-                sum(weight * (p[:, 1:].mean(1) - p[:, 0]).numpy(force=True) for weight, p in chances)
-            )
-            targets.append(batch[0].targets)
-        self.record(np.concatenate(targets), np.concatenate(scores), share)
+            nodes, heads = network.latest
+            chances = [(weight, torch.sigmoid(logits.detach()[:, 0])) for weight, logits in heads]
+            scores.append(sum(weight * as_array(p[:, 1:].mean(1) - p[:, 0]) for weight, p in chances))
+            targets.append(nodes.copy())
+        self.record(host(np.concatenate(targets)), host(np.concatenate(scores)), share)
 
     def record(self, nodes: np.ndarray, scores: np.ndarray, share: float) -> None:
         highest = np.argsort(-scores, kind="stable")[: int(share * len(scores))]

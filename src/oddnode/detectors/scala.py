@@ -8,6 +8,7 @@ import numpy as np
 from oddnode.detectors.contrastive import PUBLISHED, ContrastiveDetector
 from oddnode.detectors.result import Evidence
 from oddnode.detectors.settings import setting
+from oddnode.devices import here, host
 from oddnode.engine.sampling import Sampler, View
 from oddnode.engine.scoring import score
 from oddnode.engine.similarity import Similarity
@@ -48,17 +49,11 @@ class SCALA(ContrastiveDetector):
         self._fitted()
         return self.state_["cut_edges"]
 
-    def _fit(self, graph: Graph, features: Matrix) -> Evidence:
-        evidence = super()._fit(graph, features)
-        assert evidence.edge_scores is not None
-        cut = graph.edges.subset(evidence.edge_scores >= 1 - self.cut_threshold)
-        self.state_["cut_edges"] = np.column_stack([cut.sources(), cut.indices])
-        return evidence
-
     def _views(self, graph: Graph, features: Rows) -> Sequence[View]:
-        similarity = Similarity.of(features, graph.edges)
-        kept = graph.edges.subset(similarity.on_edges > self.cut_threshold)  # Eq. 2
-        return View.of(graph.edges), View.of(kept, stream=1, similarity=similarity)
+        edges = here(graph.edges)
+        similarity = Similarity.of(features, edges)
+        kept = edges.subset(similarity.on_edges > self.cut_threshold)  # Eq. 2
+        return View.of(edges), View.of(kept, stream=1, similarity=similarity)
 
     def _network(self, features: Matrix, rng: np.random.Generator) -> ContrastiveNetwork:
         return _Network(self, features, rng)
@@ -66,9 +61,15 @@ class SCALA(ContrastiveDetector):
     def _judge(
         self, graph: Graph, network: ContrastiveNetwork, sampler: Sampler, nodes: np.ndarray
     ) -> Evidence:
-        scores, sparse_view = score(network, sampler, self.state_["strangers"], nodes), sampler.views[1]
+        scores, (dense_view, sparse_view) = (
+            score(network, sampler, self.state_["strangers"], nodes),
+            sampler.views,
+        )
         assert sparse_view.similarity
-        cut = np.sqrt(graph.degrees - sparse_view.edges.degrees)[nodes]  # Eq. 3
+        if "cut_edges" not in self.state_:  # at fit
+            lost = dense_view.edges.subset(sparse_view.similarity.on_edges <= self.cut_threshold)
+            self.state_["cut_edges"] = host(np.column_stack([lost.sources(), lost.indices]))
+        cut = host(np.sqrt(dense_view.edges.degrees - sparse_view.edges.degrees))[nodes]  # Eq. 3
         return Evidence(
             scores=(1 - self.cut_weight) * scores["contrast"] + self.cut_weight * cut,  # Eq. 20
             parts={"dense_view": scores["dense_view"], "sparse_view": scores["sparse_view"], "cut": cut},

@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
+from oddnode.devices import CPU, using
 from oddnode.engine.sampling import Adjacency
 from oddnode.engine.workers import gather
 from oddnode.graph import Edges, Graph
@@ -17,6 +18,7 @@ _SMALLEST = 1e-4  # smaller entries are dropped
 _TOLERANCE = 1e-4
 
 
+@using(CPU)
 def diffusion(graph: Graph, restart: float) -> Adjacency:
     """I + Π within two hops, where Π = a(I − (1−a)T)⁻¹ with its columns scaled to sum 1."""
     n, closed = graph.n_nodes, with_loops(graph)
@@ -38,7 +40,7 @@ def _columns(step: SparseRows, restart: float, pairs: Edges, start: int, stop: i
         boost = 1 / (1 - radius**2 * boost / 4)
         previous *= 1 / boost - 1
         previous[start + own, own] += restart
-        project(step, everyone, current, previous)
+        project(*step, everyone, current, previous)
         previous *= boost
         previous, current = current, previous
     current[current < _SMALLEST] = 0

@@ -1,15 +1,15 @@
 """Views of a graph, and the batches of subgraphs that are drawn from them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate, chain, count, islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 
+from oddnode.devices import here, library, on_gpu
 from oddnode.engine.similarity import Similarity
 from oddnode.engine.workers import in_background
 from oddnode.graph import Edges, frozen
@@ -17,9 +17,10 @@ from oddnode.kernels.lanes import WINDOW
 from oddnode.kernels.products import Rows
 from oddnode.kernels.walks import adjacency_blocks, list_rows, sample_walks
 from oddnode.nn.encoder import Subgraphs
+from oddnode.nn.tensors import as_tensor
 
 Batch = list[Subgraphs]  # one for each view
-Epochs = Iterator[Iterator[Batch]]
+Epochs = Iterator[Iterator[Any]]  # of batches or, on a GPU, of plans
 _BATCHES_AHEAD = 32
 
 
@@ -54,6 +55,7 @@ class View:
 
     @classmethod
     def of(cls, edges: Edges, stream: int = 0, similarity: Similarity | None = None) -> "View":
+        edges = here(edges)
         return cls(edges, Adjacency.normalised(edges, edges.degrees), stream, similarity)
 
 
@@ -68,6 +70,13 @@ class Samples(NamedTuple):
         return Samples._make(None if array is None else array[start:stop] for array in self)
 
 
+class Plan(NamedTuple):
+    """A batch that is yet to be sampled, which a GPU does as part of a recorded step."""
+
+    draws: np.ndarray  # two rows: the targets, and the round of each
+    sample: Callable[[np.ndarray], Batch]
+
+
 @dataclass(frozen=True)
 class Sampler:
     """A sample depends on the seed, the view, the round and the target, and on nothing else."""
@@ -76,31 +85,26 @@ class Sampler:
     views: Sequence[View]
     size: int
     seed: int
-    device: str = "cpu"
 
     def draw(self, view: View, targets: np.ndarray, first_rounds: np.ndarray, rounds: int) -> Samples:
-        nodes = np.empty((len(targets), rounds, self.size), np.int32)
-        seed = self.seed + (view.stream << 48)
-        sample_walks(view.edges, seed, frozen(targets, np.int64), frozen(first_rounds, np.int64), nodes)
-        blocks = np.zeros((*nodes.shape, self.size), np.float32)
+        xp, seed = library(targets), self.seed + (view.stream << 48)
+        nodes = xp.empty((len(targets), rounds, self.size), np.int32)
+        sample_walks(*view.edges, seed, frozen(targets, np.int64), frozen(first_rounds, np.int64), nodes)
+        blocks, (edges, weights, diagonal) = xp.zeros((*nodes.shape, self.size), np.float32), view.adjacency
         adjacency_blocks(
-            *view.adjacency, nodes.reshape(-1, self.size), blocks.reshape(-1, self.size, self.size)
+            *edges, weights, diagonal, nodes.reshape(-1, self.size), blocks.reshape(-1, self.size, self.size)
         )
         return Samples(nodes, blocks, view.similarity.to_slots(nodes) if view.similarity else None)
 
     def subgraphs(self, samples: Samples) -> Subgraphs:
-        nodes = samples.nodes
-        rows, slots = np.empty(nodes.size, np.int32), np.empty_like(nodes)
-        listed = list_rows(nodes, np.zeros(2 << nodes.size.bit_length() - 1, np.int32), rows, slots)
-        arrays = slots, samples.blocks, (nodes >= 0).astype(np.float32), samples.similarities
-        tensors = (None if array is None else torch.from_numpy(array).to(self.device) for array in arrays)
-        return Subgraphs._make((self.features, rows[:listed], *tensors))
+        rows, slots = list_rows(samples.nodes)
+        arrays = slots, samples.blocks, (samples.nodes >= 0).astype(np.float32), samples.similarities
+        return Subgraphs._make((self.features, rows, *(None if a is None else as_tensor(a) for a in arrays)))
 
     def batch(self, targets: np.ndarray, rounds: int) -> Batch:
         """Samples for scoring, from rounds 0 to `rounds`."""
-        return [
-            self.subgraphs(self.draw(view, targets, np.zeros(len(targets)), rounds)) for view in self.views
-        ]
+        targets = here(targets)
+        return self._batch((targets, np.zeros_like(targets)), rounds)
 
     @contextmanager
     def epochs(
@@ -112,10 +116,19 @@ class Sampler:
             for turn in count(int(rng.integers(2**32, 2**47)))  # rounds that scoring never reaches
             for batch in np.array_split(rng.permutation(targets), -(-len(targets) // batch_size))
         )
+        if on_gpu():
+            plans = (
+                Plan(np.stack([batch, np.full(len(batch), turn)]), self._batch) for batch, turn in passes
+            )
+            yield (islice(plans, steps) for _ in count())
+            return
         calls = (partial(self._batches, list(islice(passes, _BATCHES_AHEAD))) for _ in count())
         with closing(in_background(calls, jobs=1)) as ahead:  # left to the collector, it could swallow Ctrl-C
             batches = chain.from_iterable(ahead)
             yield (islice(batches, steps) for _ in count())
+
+    def _batch(self, draws: Any, rounds: int = 1) -> Batch:
+        return [self.subgraphs(self.draw(view, draws[0], draws[1], rounds)) for view in self.views]
 
     def _batches(self, plan: list[tuple[np.ndarray, int]]) -> list[Batch]:
         targets = np.concatenate([batch for batch, _ in plan])

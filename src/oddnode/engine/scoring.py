@@ -9,9 +9,11 @@ from functools import partial
 import numpy as np
 import torch
 
+from oddnode.devices import current, here, host
 from oddnode.engine.sampling import Sampler
 from oddnode.engine.workers import map_ranges
 from oddnode.nn.contrast import ContrastiveNetwork
+from oddnode.nn.tensors import as_array, as_tensor
 
 Scores = dict[str, np.ndarray]
 _SMALLEST_POOL = 256
@@ -39,9 +41,9 @@ def score(network: ContrastiveNetwork, sampler: Sampler, strangers: Scores, node
     "contrast" is the mean of the heads' weighted sum, and "spread" is that sum's standard deviation.
     """
     chunk = max(network.chunk // len(next(iter(strangers.values()))), 1)
-    task = partial(_score_range, network, sampler, strangers, nodes, chunk)
+    task = partial(_score_range, network, sampler, strangers, here(nodes), chunk * current().stretch)
     size = chunk * min(_CHUNKS_PER_TASK, 1 + len(nodes) // (16 * chunk))
-    return _join(list(map_ranges(task, len(nodes), size, "Scoring")))
+    return host(_join(list(map_ranges(task, len(nodes), size, "Scoring"))))
 
 
 @torch.no_grad()
@@ -54,7 +56,7 @@ def _score_range(
     start: int,
     stop: int,
 ) -> Scores:
-    pools = {name: torch.tensor(pool, device=sampler.device) for name, pool in strangers.items()}
+    pools = {name: as_tensor(here(pool.copy())) for name, pool in strangers.items()}
     rounds = len(next(iter(pools.values())))
     found = []
     for at in range(start, stop, chunk):
@@ -65,7 +67,7 @@ def _score_range(
         scores |= network.extra_scores(views) | {"contrast": contrast}
         means = {name: values.mean(1) for name, values in scores.items()}
         means["spread"] = (contrast - means["contrast"][:, None]).square().mean(1).sqrt()
-        found.append({name: values.numpy(force=True) for name, values in means.items()})
+        found.append({name: as_array(values) for name, values in means.items()})
     return _join(found)
 
 

@@ -8,16 +8,17 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from scipy import sparse
 
+from oddnode.devices import here
 from oddnode.engine.workers import gather
-from oddnode.graph import Edges, Matrix, frozen
-from oddnode.kernels.extremes import extremes, word_keys
+from oddnode.graph import Edges, Matrix, frozen, is_dense, refilled
+from oddnode.kernels.extremes import extremes, widen, word_keys
 from oddnode.kernels.lanes import LANES
 from oddnode.kernels.products import Rows, SparseRows
 
 EXACT_WORK = 1e11  # multiplications; a few seconds
 _TASK_WORK = 2e9
+_TASK_CELLS = 1 << 21  # a GPU holds every product of a task
 _GROUP = 256
 _ORDERINGS = 6
 _STAGE = "Comparing attributes"
@@ -25,11 +26,10 @@ _STAGE = "Comparing attributes"
 
 def scale_rows(features: Matrix) -> Rows:
     """Words get unit L1 norm. A table's rows shrink to just under unit length, so one column survives."""
-    if isinstance(features, np.ndarray):
+    if is_dense(features):
         return Rows(features / np.sqrt(1 + np.einsum("ij,ij->i", features, features))[:, None])
     norms = np.repeat(abs(features).sum(axis=1), np.diff(features.indptr))
-    scaled = features.data / np.where(norms > 0, norms, 1)
-    return Rows(sparse.csr_array((scaled, features.indices, features.indptr), features.shape))
+    return Rows(refilled(features, features.data / np.where(norms > 0, norms, 1)))
 
 
 @dataclass(frozen=True)
@@ -41,14 +41,14 @@ class Similarity:
 
     @classmethod
     def of(cls, features: Rows, edges: Edges, exact_work: float = EXACT_WORK) -> "Similarity":
-        n = features.shape[0]
+        n, xp = features.shape[0], features.xp
         products = gather(partial(_edge_products, features, edges), len(edges.indices), 2**19)
         if n * _stored(features) <= exact_work:
-            low, high = _extremes(features, np.arange(n), np.arange(n)[None])
+            low, high = _extremes(features, xp.arange(n), xp.arange(n)[None])
         else:
             low, high = _search(features, edges, products)
         if not isinstance(features.values, SparseRows):
-            low = np.zeros(n)  # a table is centred, so unrelated rows score 0, as they do with words
+            low = xp.zeros(n)  # a table is centred, so unrelated rows score 0, as they do with words
         span = high - low + 1e-8  # the 1e-8 decides that edges which tie with the threshold are cut
         products -= np.repeat(low, edges.degrees)
         products /= np.repeat(span, edges.degrees)
@@ -72,18 +72,15 @@ def _stored(features: Rows) -> int:
 
 
 def _edge_products(features: Rows, edges: Edges, start: int, stop: int) -> np.ndarray:
-    return features.dots(edges.sources(np.arange(start, stop)), edges.indices[start:stop])
+    return features.dots(edges.sources(features.xp.arange(start, stop)), edges.indices[start:stop])
 
 
 def _search(features: Rows, edges: Edges, on_edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     n = features.shape[0]
-    everyone = np.arange(n)
+    everyone = features.xp.arange(n)
     longest = np.argsort(-features.dots(everyone, everyone), kind="stable")[: 2 * _GROUP]
     low, high = _extremes(features, everyone, longest[None])
-    linked = edges.degrees > 0
-    if linked.any():
-        low[linked] = np.minimum(low[linked], np.minimum.reduceat(on_edges, edges.indptr[:-1][linked]))
-        high[linked] = np.maximum(high[linked], np.maximum.reduceat(on_edges, edges.indptr[:-1][linked]))
+    widen(edges.indptr, on_edges, low, high)
     for ordering in range(_ORDERINGS):
         order = np.argsort(gather(partial(_hash_keys, features, ordering), n, 2**16), kind="stable")
         groups = np.resize(order, (-(-n // _GROUP), _GROUP))
@@ -96,9 +93,16 @@ def _hash_keys(features: Rows, seed: int, start: int, stop: int) -> np.ndarray:
     """Keys that tend to be close for similar rows: a weighted MinHash of words, or signs of projections."""
     rng = np.random.default_rng(seed)
     if isinstance(features.values, SparseRows):
-        return word_keys(features.values, np.reciprocal(rng.exponential(size=features.shape[1])), start, stop)
-    planes = rng.normal(size=(features.shape[1], 32)).astype(np.float32)
-    return np.packbits(features.values[start:stop] @ planes > 0, axis=1).view(">u4")[:, 0].astype(np.int64)
+        indptr, indices, data = features.values
+        luck, keys = (
+            here(np.reciprocal(rng.exponential(size=features.shape[1]))),
+            features.xp.empty(stop - start, np.int64),
+        )
+        word_keys(indptr[start:], indices, data, luck, keys)
+        return keys
+    planes = here(rng.normal(size=(features.shape[1], 32)).astype(np.float32))
+    signs = np.packbits((features.values[start:stop] @ planes > 0).ravel()).reshape(-1, 4)
+    return signs[:, ::-1].copy().view(np.uint32).ravel()  # the first plane is the highest bit
 
 
 def _extremes(features: Rows, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
@@ -109,5 +113,10 @@ def _extremes(features: Rows, rows: np.ndarray, others: np.ndarray) -> np.ndarra
     work = LANES * others.shape[1] * _stored(features) / features.shape[0]
     blocks = np.resize(rows, (-(-len(rows) // LANES), LANES))
     task = partial(extremes, features, frozen(blocks, np.int32), frozen(others, np.int32))
-    found = gather(task, len(blocks), max(min(int(_TASK_WORK / work), len(blocks) // 8), 1), _STAGE)
+    if features.xp is np:
+        size = min(int(_TASK_WORK / work), len(blocks) // 8)
+    else:
+        width = 0 if isinstance(features.values, SparseRows) else features.shape[1]
+        size = _TASK_CELLS // (others.shape[1] * (LANES + width))
+    found = gather(task, len(blocks), max(size, 1), _STAGE)
     return found.transpose(1, 0, 2).reshape(2, -1)[:, : len(rows)].astype(np.float64)

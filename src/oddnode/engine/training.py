@@ -8,6 +8,8 @@ import torch
 from torch import nn
 from torch.optim.adam import adam  # the Adam class would import the compiler, a second's wait
 
+from oddnode.devices import on_gpu
+from oddnode.engine.replay import Replay
 from oddnode.errors import OddnodeError
 from oddnode.progress import track
 
@@ -48,10 +50,11 @@ class Trainer:
         With `patience`, stop once that many epochs in a row have not lowered it.
         """
         lowest, stale, best = float("inf"), 0, self.weights
+        step = Replay(self.network, self._step) if on_gpu() else self._step
         self.network.train()
         for batches in track(islice(epochs, count), "Training", count):
             with torch.enable_grad():
-                loss = torch.stack([self._step(batch) for batch in batches]).mean().item()
+                loss = torch.stack([step(batch) for batch in batches]).mean().item()
             if not loss < float("inf"):
                 raise OddnodeError("Training diverged. Lower learning_rate, or scale the attributes down.")
             lowest, stale = (loss, 0) if loss < lowest else (lowest, stale + 1)

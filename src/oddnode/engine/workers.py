@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from oddnode.devices import current, on_gpu
 from oddnode.progress import track
 
 T = TypeVar("T")
@@ -40,13 +41,18 @@ def map_ranges(task: Task[T], total: int, size: int, stage: str | None = None) -
 
     A task may run on another machine: it is a `partial` of a module-level function, and returns its
     result instead of writing to its arguments. Keep it under half a second, so that Ctrl-C is prompt.
+    A GPU takes longer ranges, one after another.
     """
+    size *= current().stretch
     ranges = [(start, min(start + size, total)) for start in range(0, max(total, 1), size)]
     remote = cluster.get()
     if remote and len(ranges) > 1:
         yield from track(remote(task, ranges), stage, len(ranges))
         return
     calls, jobs = (partial(task, *span) for span in ranges), _jobs.get()
+    if on_gpu():
+        yield from track((call() for call in calls), stage, len(ranges))
+        return
     with threads(1):
         yield from track(in_background(calls, jobs), stage, len(ranges))
 

@@ -1,19 +1,28 @@
 """Numba kernels: serial, free of the GIL, and handed ranges of work by `engine.workers`.
 
-Numba's cache misses edits to other files, so a kernel and its callees share a file.
+Those marked `portable` also run on a GPU. Numba's cache misses edits to other files, so a kernel and its
+callees share a file.
 """
 
 import logging
 from collections.abc import Callable
+from functools import wraps
+from importlib import import_module
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Sums may be reordered, which lets them use vector instructions. NaN and infinity keep their meaning.
 _OPTIONS: dict[str, Any] = {"nogil": True, "fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy"}
+
+
+# Loops whose turns are independent. A GPU deals them out to all its threads, to groups of LANES threads, or
+# to the threads of one group.
+each = each_group = each_lane = range
 
 
 class _FirstCompilation(event.Listener):
@@ -39,3 +48,21 @@ def kernel(function: F) -> F:
         return cast(F, numba.njit(cache=True, **_OPTIONS)(function))
     except RuntimeError:  # no folder is writable
         return cast(F, numba.njit(**_OPTIONS)(function))
+
+
+def portable(function: F) -> F:
+    """A kernel that runs where its first argument lives.
+
+    It takes only arrays and numbers, makes no arrays, and writes each result in a loop over `each`,
+    `each_group` or `each_lane`. On a GPU a variable keeps its first type, and a plain number has 32 bits.
+    """
+    on_cpu = kernel(function)
+
+    @wraps(function)
+    def run(*arguments: Any) -> None:
+        if isinstance(arguments[0], np.ndarray):
+            on_cpu(*arguments)
+        else:
+            import_module("oddnode.kernels.cuda").launch(function, arguments)
+
+    return cast(F, run)

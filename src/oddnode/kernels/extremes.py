@@ -7,7 +7,7 @@ in one vector step. A row's product with itself counts as 0.
 import numpy as np
 from numpy import ndarray
 
-from oddnode.kernels import kernel
+from oddnode.kernels import each, kernel, portable
 from oddnode.kernels.lanes import LANES, if_positive, load, store, zeros_for
 from oddnode.kernels.products import Rows, SparseRows
 
@@ -15,9 +15,11 @@ from oddnode.kernels.products import Rows, SparseRows
 def extremes(features: Rows, blocks: ndarray, others: ndarray, start: int, stop: int) -> ndarray:
     """[block, lowest or highest, lane] for these blocks of rows. Consecutive blocks share a row of `others`.
 
-    The lowest product is left at 0 for a dense matrix.
+    The lowest product may be left at 0 for a dense matrix.
     """
-    groups = np.arange(start, stop) * len(others) // len(blocks)
+    groups = features.xp.arange(start, stop) * len(others) // len(blocks)
+    if features.xp is not np:
+        return plain_extremes(features, blocks[start:stop], others[groups])
     if isinstance(features.values, SparseRows):
         out = np.zeros((stop - start, 2, LANES))
         _sparse(
@@ -27,6 +29,18 @@ def extremes(features: Rows, blocks: ndarray, others: ndarray, start: int, stop:
         out = np.zeros((stop - start, 2, LANES), np.float32)
         _dense(features.values, blocks[start:stop], others, groups, out)
     return out
+
+
+def plain_extremes(features: Rows, blocks: ndarray, others: ndarray) -> ndarray:
+    """The same from all the products at once, which suits a GPU. Each block has its own row of `others`."""
+    rows, columns = blocks[:, :, None], others[:, None]
+    if isinstance(features.values, SparseRows):
+        left, right = np.broadcast_arrays(rows, columns)
+        products = features.dots(left.ravel(), right.ravel()).reshape(left.shape)
+    else:
+        products = features.values[blocks] @ features.values[others].swapaxes(1, 2)
+    products *= rows != columns
+    return np.stack([products.min(axis=2).clip(max=0), products.max(axis=2).clip(0)], axis=1)
 
 
 @kernel
@@ -83,19 +97,26 @@ def _dense(matrix: ndarray, blocks: ndarray, others: ndarray, groups: ndarray, o
         store(out[block], 1, 0, high)
 
 
-@kernel
-def word_keys(matrix: SparseRows, luck: ndarray, start: int, stop: int) -> ndarray:
+@portable
+def widen(indptr: ndarray, values: ndarray, low: ndarray, high: ndarray) -> None:
+    """Stretch each row's bounds to hold its own `values`."""
+    for row in each(len(low)):
+        lowest, highest = low[row], high[row]
+        for entry in range(indptr[row], indptr[row + 1]):
+            lowest, highest = min(lowest, values[entry]), max(highest, values[entry])
+        low[row], high[row] = lowest, highest
+
+
+@portable
+def word_keys(indptr: ndarray, indices: ndarray, data: ndarray, luck: ndarray, keys: ndarray) -> None:
     """For each row, its two words with the highest value times `luck`, as one number."""
-    indptr, indices, data = matrix
-    keys = np.empty(stop - start, np.int64)
-    for row in range(start, stop):
-        first, second, best, runner_up = 0, 0, 0.0, 0.0
+    for row in each(len(keys)):
+        first, second, best, runner_up = 0, 0, np.float64(0), np.float64(0)
         for entry in range(indptr[row], indptr[row + 1]):
             word = indices[entry]
-            merit = abs(data[entry]) * luck[word]
+            merit = max(data[entry], -data[entry]) * luck[word]
             if merit > best:
                 first, second, best, runner_up = word, first, merit, best
             elif merit > runner_up:
                 second, runner_up = word, merit
-        keys[row - start] = first * len(luck) + second
-    return keys
+        keys[row] = first * len(luck) + second

@@ -6,17 +6,18 @@ Gradients add into zeroed arrays. `project` and `pool` need widths that are mult
 import numpy as np
 from numpy import ndarray
 
-from oddnode.kernels import kernel
+from oddnode.kernels import each_group, kernel, portable
 from oddnode.kernels.lanes import LANES, if_positive, load, store, total, zeros_for
 from oddnode.kernels.products import SparseRows
 
 
-@kernel
-def project(matrix: SparseRows, rows: ndarray, weight: ndarray, out: ndarray) -> None:
-    """out += matrix[rows] @ weight."""
-    indptr, indices, data = matrix
+@portable
+def project(
+    indptr: ndarray, indices: ndarray, data: ndarray, rows: ndarray, weight: ndarray, out: ndarray
+) -> None:
+    """out += matrix[rows] @ weight, for the CSR matrix of the first three arrays."""
     for k in range(0, weight.shape[1], LANES):
-        for at in range(len(rows)):
+        for at in each_group(len(rows)):
             sums = load(out, at, k)
             for entry in range(np.uint64(indptr[rows[at]]), np.uint64(indptr[rows[at] + 1])):
                 sums += data[entry] * load(weight, indices[entry], k)
@@ -33,25 +34,25 @@ def project_backward(matrix: SparseRows, rows: ndarray, d_out: ndarray, d_weight
                 store(d_weight, indices[entry], k, load(d_weight, indices[entry], k) + data[entry] * grad)
 
 
-@kernel
+@portable
 def pool(
     table: ndarray,
     slots: ndarray,
     blocks: ndarray,
     shares: ndarray,
     bias: ndarray,
-    slope: np.float32,
+    slopes: ndarray,
     targets: ndarray,
     contexts: ndarray,
 ) -> None:
     """Eq. 5 for the targets; Eq. 4 and a weighted readout (Eq. 6 or 12) for each sample."""
-    samples, size = slots.shape
+    samples, size, slope = len(slots), slots.shape[1], slopes[0]
     for k in range(0, table.shape[1], LANES):
         offset = load(bias, 0, k)
-        for row in range(len(targets)):
+        for row in each_group(len(targets)):
             hidden = load(table, row, k) + offset
             store(targets, row, k, hidden * if_positive(hidden, 1, slope))
-        for sample in range(samples):
+        for sample in each_group(samples):
             context = zeros_for(table)
             for slot in range(size):
                 hidden, share = offset, shares[sample, slot]
@@ -69,7 +70,7 @@ def pool_backward(
     blocks: ndarray,
     shares: ndarray,
     bias: ndarray,
-    slope: np.float32,
+    slopes: ndarray,
     d_targets: ndarray,
     d_contexts: ndarray,
     d_table: ndarray,
@@ -77,7 +78,7 @@ def pool_backward(
     d_bias: ndarray,
     d_slope: ndarray,
 ) -> None:
-    samples, size = slots.shape
+    samples, size, slope = len(slots), slots.shape[1], slopes[0]
     for k in range(0, table.shape[1], LANES):
         offset, d_offset, d_leak = load(bias, 0, k), zeros_for(table), zeros_for(table)
         for row in range(len(d_targets)):

@@ -1,12 +1,13 @@
 """Dot products between rows of an attribute matrix (Eq. 1)."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from oddnode.graph import Matrix, frozen
-from oddnode.kernels import kernel
+from oddnode.devices import library
+from oddnode.graph import Matrix, frozen, is_dense
+from oddnode.kernels import each, each_group, each_lane, kernel, portable
 
 _REMEMBERED = 64  # recent products
 
@@ -30,41 +31,73 @@ class Rows:
 
     def __init__(self, matrix: Matrix) -> None:
         self.shape = matrix.shape
-        self.values = frozen(matrix, np.float32) if isinstance(matrix, np.ndarray) else SparseRows.of(matrix)
+        self.values = frozen(matrix, np.float32) if is_dense(matrix) else SparseRows.of(matrix)
+
+    @property
+    def xp(self) -> Any:
+        return library(self.values.data if isinstance(self.values, SparseRows) else self.values)
 
     def dots(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         """Row `left[i]` times row `right[i]`, or 0 if `right[i]` is -1. Runs of one `left` are quickest."""
-        out = np.zeros(len(left))
+        out = self.xp.zeros(len(left))
         left, right = frozen(left, np.int32), frozen(right, np.int32)
-        if isinstance(self.values, SparseRows):
+        if not isinstance(self.values, SparseRows):
+            _dense_dots(self.values, left, right, out)
+        elif self.xp is np:
             _sparse_dots(self.values, left, right, np.zeros(self.shape[1]), out)
         else:
-            _dense_dots(self.values, left, right, out)
+            _merged_dots(*self.values, left, right, out)
         return out
 
     def dense(self, rows: np.ndarray) -> np.ndarray:
         """These rows as a new float32 array."""
         if not isinstance(self.values, SparseRows):
             return self.values.take(rows, axis=0)
-        out = np.zeros((len(rows), self.shape[1]), np.float32)
-        _spread(self.values, frozen(rows, np.int32), out)
+        out = self.xp.zeros((len(rows), self.shape[1]), np.float32)
+        _spread(*self.values, frozen(rows, np.int32), out)
         return out
 
 
-@kernel
-def _spread(matrix: SparseRows, rows: np.ndarray, out: np.ndarray) -> None:
-    for at in range(len(rows)):
-        for entry in range(matrix.indptr[rows[at]], matrix.indptr[rows[at] + 1]):
-            out[at, matrix.indices[entry]] = matrix.data[entry]
+@portable
+def _spread(
+    indptr: np.ndarray, indices: np.ndarray, data: np.ndarray, rows: np.ndarray, out: np.ndarray
+) -> None:
+    for at in each_group(len(rows)):
+        first = indptr[rows[at]]
+        for entry in each_lane(indptr[rows[at] + 1] - first):
+            out[at, indices[first + entry]] = data[first + entry]
 
 
-@kernel
+@portable
 def _dense_dots(matrix: np.ndarray, left: np.ndarray, right: np.ndarray, out: np.ndarray) -> None:
-    for at in range(len(left)):
+    for at in each(len(left)):
         if right[at] >= 0:
             total = np.float32(0)
             for k in range(matrix.shape[1]):
                 total += matrix[left[at], k] * matrix[right[at], k]
+            out[at] = total
+
+
+@portable
+def _merged_dots(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    data: np.ndarray,
+    left: np.ndarray,
+    right: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Walks two sorted rows side by side, as a GPU's thread has no room to spread one out."""
+    for at in each(len(left)):
+        if right[at] >= 0:
+            one, other, total = indptr[left[at]], indptr[right[at]], np.float64(0)
+            one_end, other_end = indptr[left[at] + 1], indptr[right[at] + 1]
+            while one < one_end and other < other_end:
+                gap = indices[one] - indices[other]
+                if gap == 0:
+                    total += data[one] * data[other]
+                one += gap <= 0
+                other += gap >= 0
             out[at] = total
 
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from oddnode.graph import Edges
-from oddnode.kernels import kernel
+from oddnode.devices import library
+from oddnode.kernels import each, each_group, each_lane, kernel, portable
 from oddnode.kernels.lanes import WINDOW, find
 
 EMPTY = -1  # a slot that could not be filled
@@ -24,21 +24,25 @@ def _below(bits: np.uint64, count: int) -> np.int64:
     return np.int64(((bits >> np.uint64(32)) * np.uint64(count)) >> np.uint64(32))
 
 
-@kernel
+@portable
 def sample_walks(
-    edges: Edges, seed: int, targets: np.ndarray, first_rounds: np.ndarray, out: np.ndarray
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    seed: int,
+    targets: np.ndarray,
+    first_rounds: np.ndarray,
+    out: np.ndarray,
 ) -> None:
     """Fill `out[target, round]` with the target, then distinct nodes around it (section 4.1.2).
 
     Neighbours come first. If there are too few, a walk that restarts half the time looks further out.
     Each sample has its own random stream, made from the seed, the round and the node.
     """
-    indptr, indices = edges
     _, rounds, size = out.shape
-    for row in range(len(targets)):
+    for row in each_group(len(targets)):
         target = np.int64(targets[row])
         degree = indptr[target + 1] - indptr[target]
-        for turn in range(rounds):
+        for turn in each_lane(rounds):
             state = _mix(_mix(np.uint64(seed) + np.uint64(first_rounds[row] + turn)) + np.uint64(target))
             out[row, turn, 0] = target
             filled, here, steps = 1, target, 0
@@ -64,17 +68,21 @@ def sample_walks(
                 out[row, turn, slot] = EMPTY
 
 
-@kernel
+@portable
 def adjacency_blocks(
-    edges: Edges, weights: np.ndarray, diagonal: np.ndarray, nodes: np.ndarray, out: np.ndarray
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    weights: np.ndarray,
+    diagonal: np.ndarray,
+    nodes: np.ndarray,
+    out: np.ndarray,
 ) -> None:
     """Fill the zeroed `out[sample]` with the rows and columns `nodes[sample]` of a weighted adjacency.
 
-    `edges.indices` must end in WINDOW spare values.
+    `indices` must end in WINDOW spare values.
     """
-    indptr, indices = edges
-    samples, size = nodes.shape
-    for sample in range(samples):
+    samples, size = len(nodes), nodes.shape[1]
+    for sample in each(samples):
         for row in range(size):
             node = nodes[sample, row]
             if node == EMPTY:
@@ -92,13 +100,35 @@ def adjacency_blocks(
                     out[sample, row, column] = weights[at + offset]
 
 
-@kernel
-def list_rows(nodes: np.ndarray, places: np.ndarray, rows: np.ndarray, slots: np.ndarray) -> int:
-    """List in `rows` the targets, then each context node once, and return how many that makes.
+def list_rows(nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The targets and then the context nodes, and each slot's position in that list. EMPTY masks the target.
 
-    `slots` gets each node's position in the list, and EMPTY for the target, which masks it.
-    `places` is a zeroed hash table whose length is a power of two above the number of slots.
+    The CPU lists a node once. A GPU lists every slot, since a recorded step needs arrays of a fixed size.
     """
+    xp, (count, rounds, size) = library(nodes), nodes.shape
+    rows, slots = xp.empty(count + count * rounds * (size - 1), np.int32), xp.empty_like(nodes)
+    if xp is np:
+        return rows[
+            : _list_once(nodes, np.zeros(2 << nodes.size.bit_length() - 1, np.int32), rows, slots)
+        ], slots
+    _list_all(nodes, rows, slots)
+    return rows, slots
+
+
+@portable
+def _list_all(nodes: np.ndarray, rows: np.ndarray, slots: np.ndarray) -> None:
+    count, rounds, size = nodes.shape
+    for row in each_group(count):
+        for turn in each_lane(rounds):
+            rows[row], slots[row, turn, 0] = nodes[row, 0, 0], EMPTY
+            for slot in range(1, size):
+                at, node = count + (row * rounds + turn) * (size - 1) + slot - 1, nodes[row, turn, slot]
+                rows[at], slots[row, turn, slot] = max(node, 0), EMPTY if node == EMPTY else at
+
+
+@kernel
+def _list_once(nodes: np.ndarray, places: np.ndarray, rows: np.ndarray, slots: np.ndarray) -> int:
+    """How many rows it listed. `places` is a zeroed hash table, a power of two longer than all the slots."""
     count, rounds, size = nodes.shape
     mask = np.uint64(len(places) - 1)
     listed = count

@@ -64,7 +64,9 @@ class ContrastiveNetwork(nn.Module):
     """A contrastive method's model. It is given one `Subgraphs` for each of the method's views."""
 
     chunk = 16_384  # samples to score at a time
-    latest: list[tuple[float, Tensor]]  # each head's weight and logits in the latest training step
+    latest: tuple[
+        np.ndarray, list[tuple[float, Tensor]]
+    ]  # the last step's targets, and heads' weights and logits
 
     def heads(self, views: Sequence[Subgraphs]) -> dict[str, Head]:
         raise NotImplementedError
@@ -80,7 +82,8 @@ class ContrastiveNetwork(nn.Module):
         """Eq. 15: the heads' weighted losses, plus any of the method's own."""
         heads = self.heads(views)
         logits = [head.logits() for head in heads.values()]
-        self.latest = [(head.weight, pairs) for head, pairs in zip(heads.values(), logits, strict=True)]
+        weights = (head.weight for head in heads.values())
+        self.latest = views[0].targets, list(zip(weights, logits, strict=True))
         first, *rest = (head.loss(pairs) for head, pairs in zip(heads.values(), logits, strict=True))
         extra = self.extra_loss(views, heads)
         return sum(rest, first if extra is None else first + extra)

@@ -1,6 +1,7 @@
 """The three fused steps that every contrastive method is built from.
 
-Each has a plain PyTorch expression, which defines it and runs on a GPU, and Numba kernels for the CPU.
+Each has a plain PyTorch expression, which defines it, and kernels. A GPU trains through the plain ones, since
+its threads would add up the kernels' gradients in no fixed order.
 """
 
 from typing import Any
@@ -10,9 +11,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from oddnode.devices import on_gpu
 from oddnode.kernels import pooling as _kernels
 from oddnode.kernels.lanes import LANES
 from oddnode.kernels.products import Rows, SparseRows
+from oddnode.nn.tensors import as_array, as_tensor, zeros
 
 pooling: Any = _kernels  # called with saved tuples of arrays, whose lengths mypy cannot follow
 
@@ -20,9 +23,9 @@ pooling: Any = _kernels  # called with saved tuples of arrays, whose lengths myp
 def project(matrix: Rows, rows: np.ndarray, weight: Tensor) -> Tensor:
     """`matrix[rows] @ weight`."""
     assert len(weight) == matrix.shape[1], "the weight needs a row for each feature"
-    if weight.is_cpu and isinstance(matrix.values, SparseRows):
+    if isinstance(matrix.values, SparseRows) and not _training_on_gpu():
         return _cut(_Project.apply(matrix.values, rows, _pad(weight)), weight)
-    return torch.from_numpy(matrix.dense(rows)).to(weight.device) @ weight
+    return as_tensor(matrix.dense(rows)) @ weight
 
 
 def pool(
@@ -33,7 +36,7 @@ def pool(
     `table` holds projected rows, the targets' first. `slots` [targets, rounds, size] points into it, or
     is -1 for a row of zeros. `shares` weighs the slots in the readout.
     """
-    if not table.is_cpu:
+    if _training_on_gpu():
         return plain_pool(table, slots, blocks, shares, bias, slope)
     shares = shares if shares.shape == slots.shape else shares.expand_as(slots)
     assert blocks.shape == (*slots.shape, slots.shape[-1]), "each sample needs a square block"
@@ -44,7 +47,7 @@ def pool(
 def match(queries: Tensor, contexts: Tensor, negatives: int) -> Tensor:
     """Each query's product with its own context, then with those of the `negatives` targets before it."""
     assert queries.shape == contexts.shape[::2], "each query needs contexts of its own width"
-    return (_Match.apply if queries.is_cpu else plain_match)(queries, contexts, negatives)
+    return (plain_match if on_gpu() else _Match.apply)(queries, contexts, negatives)
 
 
 def convolve(
@@ -67,6 +70,10 @@ def plain_match(queries: Tensor, contexts: Tensor, negatives: int) -> Tensor:
     return torch.stack(products, -1)
 
 
+def _training_on_gpu() -> bool:
+    return on_gpu() and torch.is_grad_enabled()
+
+
 def _pad(tensor: Tensor) -> Tensor:
     """Kernels take whole multiples of LANES columns."""
     spare = -tensor.shape[-1] % LANES
@@ -77,62 +84,53 @@ def _cut(padded: Tensor, like: Tensor) -> Tensor:
     return padded[..., : like.shape[-1]] if like.shape[-1] % LANES else padded
 
 
-def _array(tensor: Tensor) -> np.ndarray:
-    return np.ascontiguousarray(tensor.numpy(force=True))
-
-
-def _zeros(*shape: int) -> np.ndarray:
-    """Aligned to cache lines, which NumPy's own are not."""
-    return torch.zeros(shape, dtype=torch.float32, device="cpu").numpy()
-
-
 class _Project(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, matrix: SparseRows, rows: np.ndarray, weight: Tensor) -> Tensor:
         ctx.matrix, ctx.rows, ctx.shape = matrix, rows, weight.shape
-        out = _zeros(len(rows), weight.shape[1])
-        pooling.project(matrix, rows, _array(weight), out)
-        return torch.from_numpy(out)
+        out = zeros(len(rows), weight.shape[1])
+        pooling.project(*matrix, rows, as_array(weight), out)
+        return as_tensor(out)
 
     @staticmethod
     def backward(ctx: Any, d_out: Tensor) -> Any:
-        d_weight = _zeros(*ctx.shape)
-        pooling.project_backward(ctx.matrix, ctx.rows, _array(d_out), d_weight)
-        return None, None, torch.from_numpy(d_weight)
+        d_weight = zeros(*ctx.shape)
+        pooling.project_backward(ctx.matrix, ctx.rows, as_array(d_out), d_weight)
+        return None, None, as_tensor(d_weight)
 
 
 class _Pool(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, *inputs: Tensor) -> tuple[Tensor, Tensor]:
-        table, slots, blocks, shares, bias, slope = map(_array, inputs)
+        table, slots, blocks, shares, bias, slope = map(as_array, inputs)
         count, rounds, size = ctx.shape = slots.shape
         samples = slots.reshape(-1, size), blocks.reshape(-1, size, size), shares.reshape(-1, size)
-        ctx.inputs = table, *samples, bias[None], slope[0]
-        targets, contexts = _zeros(count, len(bias)), _zeros(count * rounds, len(bias))
+        ctx.inputs = table, *samples, bias[None], slope
+        targets, contexts = zeros(count, len(bias)), zeros(count * rounds, len(bias))
         pooling.pool(*ctx.inputs, targets, contexts)
-        return torch.from_numpy(targets), torch.from_numpy(contexts.reshape(count, rounds, len(bias)))
+        return as_tensor(targets), as_tensor(contexts.reshape(count, rounds, len(bias)))
 
     @staticmethod
     def backward(ctx: Any, d_targets: Tensor, d_contexts: Tensor) -> Any:
         table, _, _, shares, bias, _ = ctx.inputs
-        grads = _zeros(*table.shape), _zeros(*shares.shape), _zeros(*bias.shape), _zeros(1)
+        grads = zeros(*table.shape), zeros(*shares.shape), zeros(*bias.shape), zeros(1)
         pooling.pool_backward(
-            *ctx.inputs, _array(d_targets), _array(d_contexts).reshape(-1, bias.size), *grads
+            *ctx.inputs, as_array(d_targets), as_array(d_contexts).reshape(-1, bias.size), *grads
         )
-        d_table, d_shares, d_bias, d_slope = map(torch.from_numpy, grads)
+        d_table, d_shares, d_bias, d_slope = map(as_tensor, grads)
         return d_table, None, None, d_shares.view(ctx.shape), d_bias.view(-1), d_slope
 
 
 class _Match(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, queries: Tensor, contexts: Tensor, negatives: int) -> Tensor:
-        ctx.inputs = _array(queries), _array(contexts)
-        out = _zeros(*contexts.shape[:2], negatives + 1)
+        ctx.inputs = as_array(queries), as_array(contexts)
+        out = zeros(*contexts.shape[:2], negatives + 1)
         pooling.match(*ctx.inputs, out)
-        return torch.from_numpy(out)
+        return as_tensor(out)
 
     @staticmethod
     def backward(ctx: Any, d_out: Tensor) -> Any:
-        grads = [_zeros(*array.shape) for array in ctx.inputs]
-        pooling.match_backward(*ctx.inputs, _array(d_out), *grads)
-        return *map(torch.from_numpy, grads), None
+        grads = [zeros(*array.shape) for array in ctx.inputs]
+        pooling.match_backward(*ctx.inputs, as_array(d_out), *grads)
+        return *map(as_tensor, grads), None

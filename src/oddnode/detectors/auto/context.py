@@ -7,7 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from oddnode.detectors.auto.embedding import embed, stacked, weigh
-from oddnode.graph import Edges, Matrix, row_lengths
+from oddnode.devices import here, library
+from oddnode.graph import Edges, Matrix, csr, is_dense, refilled, row_lengths
 from oddnode.kernels.products import Rows
 from oddnode.storage import Tree
 
@@ -34,19 +35,17 @@ class Contexts:
         self.vectors = embed(embedding, features)
         self.squares = row_lengths(self.vectors) ** 2
         self.words = None
-        if not isinstance(features, np.ndarray):
-            words, mean = weigh(features, embedding["weights"]), embedding["mean"]
+        if not is_dense(features):
+            words, mean = weigh(features, here(embedding["weights"])), here(embedding["mean"])
             self.words, self.commonness = Rows(words), words @ mean - np.sum(mean**2) / 2
         self.sums = stacked(partial(_sums, self), self.vectors.shape, "Reading contexts")
 
     def links(self, nodes: np.ndarray) -> sparse.csr_array:
         """These nodes' rows of D^-½ A D^-½."""
-        degrees = self.degrees[nodes]
-        indptr = np.append(0, degrees.cumsum())
-        entries = np.repeat(self.edges.indptr[nodes] - indptr[:-1], degrees) + np.arange(indptr[-1])
+        indptr, entries = self.edges.entries(nodes)
         neighbours = self.edges.indices[entries]
-        values = np.repeat(self.weights[nodes], degrees) * self.weights[neighbours]
-        return sparse.csr_array((values, neighbours, indptr), shape=(len(nodes), len(self.degrees)))
+        values = np.repeat(self.weights[nodes], self.degrees[nodes]) * self.weights[neighbours]
+        return csr(values, neighbours, indptr, len(self.degrees))
 
     def agreement(self, nodes: np.ndarray, stand_ins: np.ndarray) -> Agreement:
         """How each of `nodes` would fit its place if it had the attributes of its stand-in."""
@@ -73,8 +72,8 @@ class Contexts:
 
 
 def _sums(contexts: Contexts, start: int, stop: int) -> np.ndarray:
-    return contexts.links(np.arange(start, stop)) @ contexts.vectors
+    return contexts.links(library(contexts.degrees).arange(start, stop)) @ contexts.vectors
 
 
 def _weighted_sums(links: sparse.csr_array, values: np.ndarray) -> np.ndarray:
-    return sparse.csr_array((links.data * values, links.indices, links.indptr), links.shape).sum(axis=1)
+    return refilled(links, links.data * values).sum(axis=1)

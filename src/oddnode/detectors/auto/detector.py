@@ -15,8 +15,9 @@ from oddnode.detectors.auto.ring import fit_tightness, overlaps, rings
 from oddnode.detectors.auto.verdicts import Clues, apply_verdicts, checked_verdicts, fit_verdicts
 from oddnode.detectors.base import Detector
 from oddnode.detectors.result import Evidence
+from oddnode.devices import CPU, here, host, using
 from oddnode.engine.workers import threads
-from oddnode.graph import Graph, Matrix
+from oddnode.graph import Edges, Graph, Matrix
 
 _SAMPLE = 1 << 14
 
@@ -31,6 +32,7 @@ class Auto(Detector):
     """
 
     takes_verdicts: ClassVar[bool] = True
+    takes_gpu_arrays: ClassVar[bool] = True
 
     @property
     def trust_(self) -> dict[str, float]:
@@ -38,67 +40,85 @@ class Auto(Detector):
         return dict(self.state_["fusion"]["trust"])
 
     def _fit(self, graph: Graph, features: Matrix) -> Evidence:
-        return self._evidence(graph, *self._calibrate(graph, features))
+        return self._calibrate(graph, features)[0]
 
     def _learn_verdicts(self, graph: Graph, features: Matrix, y: Any) -> Evidence:
         verdicts = checked_verdicts(y, graph)
-        measures, edge_odds = self._calibrate(graph, features)
-        evidence = self._evidence(graph, measures, edge_odds)
-        clues = Clues(graph, features, self.state_["embedding"], measures, evidence.scores)
-        with threads(1):
-            self.state_["verdicts"] = fit_verdicts(clues, verdicts, self.seed_)
-        return apply_verdicts(self.state_["verdicts"], clues, evidence)
+        return self._re_rank(graph, features, *self._calibrate(graph, features), verdicts)
 
     def _score(self, graph: Graph, features: Matrix, nodes: np.ndarray) -> Evidence:
-        measures, edge_odds = self._measure(graph, features)
-        evidence = self._evidence(graph, measures, edge_odds)
+        evidence, measures = self._measure(graph, features)
         if "verdicts" in self.state_:
-            clues = Clues(graph, features, self.state_["embedding"], measures, evidence.scores)
-            evidence = apply_verdicts(self.state_["verdicts"], clues, evidence)
+            evidence = self._re_rank(graph, features, evidence, measures)
+        evidence = host(evidence)
         parts = {name: part[nodes] for name, part in evidence.parts.items()}
         known = None if evidence.known is None else evidence.known[nodes]
         return replace(evidence, scores=evidence.scores[nodes], parts=parts, known=known)
 
-    def _calibrate(self, graph: Graph, features: Matrix) -> tuple[Measures, np.ndarray]:
+    def _calibrate(self, graph: Graph, features: Matrix) -> tuple[Evidence, Measures]:
         """As `_measure`, while learning what is usual in this graph.
 
-        Fits use one thread, since rounding that varied with threads could tip an edge into a ring.
+        Fits read small samples, on the host. They use one thread, since rounding that varied with threads
+        could tip an edge into a ring.
         """
         state, rng = self.state_, np.random.default_rng(self.seed_)
-        rows = features[np.sort(rng.permutation(graph.n_nodes)[:_SAMPLE])]
+        rows = host(features[here(np.sort(rng.permutation(graph.n_nodes)[:_SAMPLE]))])
         with threads(1):
             state["embedding"] = fit_embedding(graph.edges, features, rows, rng)
             state["extremity"] = fit_extremity(rows, self.encoding_.owners, rng)
-        measures, edge_odds = self._measure(graph, features, rng)
-        state["fusion"] = fit_fusion(measures, state["mismatch"]["trust"], self.encoding_.words)
-        return measures, edge_odds
+        return self._measure(graph, features, rng)
 
     def _measure(
         self, graph: Graph, features: Matrix, rng: np.random.Generator | None = None
-    ) -> tuple[Measures, np.ndarray]:
-        """The measures of every node, and each entry's log-odds. Given `rng`, it fits on the way."""
-        state = self.state_
-        contexts = Contexts(graph.edges, features, state["embedding"])
+    ) -> tuple[Evidence, Measures]:
+        """The evidence on every node, and the measures behind it. Given `rng`, it fits on the way."""
+        state, edges = self.state_, here(graph.edges)
+        contexts = Contexts(edges, features, state["embedding"])
         if rng is not None:
             with threads(1):
                 state["mismatch"] = fit_mismatch(contexts, rng)
         node_odds, edge_odds = mismatch(state["mismatch"], contexts)
         del contexts  # the largest thing held
-        overlap = overlaps(graph.edges)
+        tight = overlaps(edges)
         if rng is not None:
-            state["tightness"] = fit_tightness(overlap)
-        knots = rings(graph.edges, edge_odds, overlap > float(state["tightness"]))
-        return Measures(node_odds, *knots, *extremity(state["extremity"], features)), edge_odds
+            state["tightness"] = fit_tightness(tight)
+        tight = tight > float(state["tightness"])
+        measures = Measures(
+            node_odds, *rings(edges, edge_odds, tight), *extremity(state["extremity"], features)
+        )
+        if rng is not None:
+            state["fusion"] = fit_fusion(measures, state["mismatch"]["trust"], self.encoding_.words)
+        return self._evidence(edges, measures, edge_odds), measures
 
-    def _evidence(self, graph: Graph, measures: Measures, edge_odds: np.ndarray) -> Evidence:
+    def _evidence(self, edges: Edges, measures: Measures, edge_odds: np.ndarray) -> Evidence:
         parts = fuse(self.state_["fusion"], measures)
-        scores = np.sum(list(parts.values()), axis=0)
+        scores = np.stack(list(parts.values())).sum(axis=0)
         ring = parts["ring"].astype(np.float32)  # an edge inside a ring is suspect, however alike its ends
-        edge_scores = edge_odds + np.minimum(np.repeat(ring, graph.degrees), ring[graph.edges.indices])
+        edge_scores = edge_odds + np.minimum(np.repeat(ring, edges.degrees), ring[edges.indices])
         return Evidence(scores, parts, edge_scores, notes=trust_notes(self.state_["fusion"]))
+
+    def _re_rank(
+        self,
+        graph: Graph,
+        features: Matrix,
+        evidence: Evidence,
+        measures: Measures,
+        new: np.ndarray | None = None,
+    ) -> Evidence:
+        """By the model's verdicts, after learning any `new` ones. This runs on the CPU."""
+        features, evidence, measures = host((features, evidence, measures))
+        with using(CPU):
+            clues = Clues(graph, features, self.state_["embedding"], measures, evidence.scores)
+            if new is not None:
+                with threads(1):
+                    self.state_["verdicts"] = fit_verdicts(clues, new, self.seed_)
+            return apply_verdicts(self.state_["verdicts"], clues, evidence)
 
     def _threshold(self, evidence: Evidence) -> float:
         return FLAG
+
+    def _gpu_memory(self, graph: Graph, n_features: int) -> float:
+        return 2 * self._memory(graph, n_features)
 
     def _memory(self, graph: Graph, n_features: int) -> float:
         return (8 * min(n_features + 1, RANK) + 150) * graph.n_nodes + 40 * graph.n_edges

@@ -3,10 +3,10 @@
 from functools import partial
 
 import numpy as np
-from scipy import sparse
 
+from oddnode.devices import current, here, host
 from oddnode.engine.workers import Task, map_ranges
-from oddnode.graph import Edges, Matrix, dense, row_lengths
+from oddnode.graph import Edges, Matrix, dense, is_dense, refilled, row_lengths
 from oddnode.storage import Tree
 
 RANK = 64
@@ -20,9 +20,9 @@ _LEAST_RELEVANCE = 0.05
 def fit_embedding(edges: Edges, features: Matrix, rows: Matrix, rng: np.random.Generator) -> Tree:
     """From some `rows` of the features: column weights, and the main directions if columns are many."""
     entries = np.sort(rng.choice(len(edges.indices), min(_EDGES, len(edges.indices)), replace=False))
-    ends = edges.sources(entries), edges.indices[entries]
-    if isinstance(rows, np.ndarray):
-        weights, kept = _relevance(*(features[nodes] for nodes in ends)), np.arange(rows.shape[1])
+    ends = [host(features[here(nodes)]) for nodes in (edges.sources(entries), edges.indices[entries])]
+    if is_dense(rows):
+        weights, kept = _relevance(*ends), np.arange(rows.shape[1])
     else:
         counts = np.bincount(rows.indices, minlength=rows.shape[1])
         weights = np.log((2 + rows.shape[0]) / (1 + counts))  # inverse document frequency
@@ -31,29 +31,30 @@ def fit_embedding(edges: Edges, features: Matrix, rows: Matrix, rng: np.random.G
     embedding: Tree = {"weights": weights, "mean": rows.mean(axis=0), "kept": kept, "basis": None}
     if rows.shape[1] > RANK:
         embedding["basis"] = _main_directions(rows[:, kept].astype(np.float32), rng)
-        embedding["basis"] *= _relevance(*(_project(embedding, features[nodes])[:, :RANK] for nodes in ends))
+        embedding["basis"] *= _relevance(*(_project(embedding, end)[:, :RANK] for end in ends))
     return embedding | {"centre": _unit_vectors(embedding, rows).mean(axis=0)}
 
 
 def embed(embedding: Tree, features: Matrix) -> np.ndarray:
     """Unit vectors less their mean, so that two random nodes have a product of zero on average."""
     shape = features.shape[0], len(embedding["centre"])
-    return stacked(partial(_embed_range, embedding, features), shape, "Embedding attributes")
+    return stacked(partial(_embed_range, here(embedding), features), shape, "Embedding attributes")
 
 
 def stacked(task: Task[np.ndarray], shape: tuple[int, ...], stage: str) -> np.ndarray:
     """As `gather`, without holding a wide result twice."""
-    rows = np.empty(shape, np.float32)
-    for at, block in enumerate(map_ranges(task, len(rows), BLOCK, stage)):
-        rows[at * BLOCK : (at + 1) * BLOCK] = block
+    rows, filled = current().arrays.empty(shape, np.float32), 0
+    for block in map_ranges(task, len(rows), BLOCK, stage):
+        rows[filled : filled + len(block)] = block
+        filled += len(block)
     return rows
 
 
 def weigh(rows: Matrix, weights: np.ndarray) -> Matrix:
     """Columns times their weights. Words count by their root, and a text's length is not its topic."""
-    if isinstance(rows, np.ndarray):
+    if is_dense(rows):
         return rows * weights
-    weighed = sparse.csr_array((weights[rows.indices], rows.indices, rows.indptr), rows.shape)
+    weighed = refilled(rows, weights[rows.indices])
     weighed.data *= np.copysign(np.sqrt(np.abs(rows.data)), rows.data)
     weighed.data /= np.repeat(row_lengths(weighed).clip(1e-300), np.diff(rows.indptr))
     return weighed
@@ -72,8 +73,8 @@ def _unit_vectors(embedding: Tree, weighed: Matrix) -> np.ndarray:
     if basis is not None:
         rows = (rows if len(basis) == rows.shape[1] else rows[:, embedding["kept"]]) @ basis
     vectors = dense(rows)
-    if isinstance(weighed, np.ndarray):  # with a constant coordinate, a direction tells size too
-        vectors = np.column_stack([vectors, np.ones(len(vectors), np.float32)])
+    if is_dense(weighed):  # with a constant coordinate, a direction tells size too
+        vectors = np.column_stack([vectors, np.ones_like(vectors[:, 0])])
     return vectors / row_lengths(vectors).clip(1e-12)[:, None]
 
 

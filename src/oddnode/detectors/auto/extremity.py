@@ -5,8 +5,9 @@ from functools import partial
 import numpy as np
 
 from oddnode.detectors.auto.embedding import BLOCK
+from oddnode.devices import here, library
 from oddnode.engine.workers import gather
-from oddnode.graph import Matrix, row_lengths
+from oddnode.graph import Matrix, csr, is_dense, row_lengths
 from oddnode.storage import Tree
 
 _ANCHORS = 512  # rows that stand for the rest
@@ -16,7 +17,7 @@ _MOST_GAIN = 4
 
 def fit_extremity(rows: Matrix, owners: np.ndarray, rng: np.random.Generator) -> Tree:
     """What is usual for these rows, whose features come from the columns `owners`."""
-    if not isinstance(rows, np.ndarray):
+    if not is_dense(rows):
         squares = _squared_distances(rows, centre := rows.mean(axis=0))
         return {"centre": centre, "usual": float(np.median(squares) or squares.mean() or 1)}
     model = {
@@ -35,12 +36,14 @@ def extremity(model: Tree, features: Matrix) -> np.ndarray:
     Peers are the few percent of nodes that are most like it, so that a second kind of node is not odd
     wholesale. For words, all three are the distance from the centre. The unit is about one deviation.
     """
-    return gather(partial(_distances, model, features), features.shape[0], BLOCK, "Measuring distances").T
+    return gather(
+        partial(_distances, here(model), features), features.shape[0], BLOCK, "Measuring distances"
+    ).T
 
 
 def _distances(model: Tree, features: Matrix, start: int, stop: int) -> np.ndarray:
     rows = features[start:stop]
-    if not isinstance(rows, np.ndarray):
+    if not is_dense(rows):
         distances = np.sqrt(_squared_distances(rows, model["centre"]) / model["usual"])
         return distances.astype(np.float32)[:, None].repeat(3, axis=1)
     sizes = _sizes(model, rows)
@@ -57,7 +60,11 @@ def _sizes(model: Tree, rows: np.ndarray) -> np.ndarray:
     peers = (remoteness <= np.partition(remoteness, count - 1, axis=1)[:, count - 1, None]).astype(np.float32)
     gaps = rows - peers @ anchors / peers.sum(axis=1, keepdims=True)
     both = np.stack([rows, gaps * (rows != 0)])
-    return np.abs(both) if len(starts) == rows.shape[1] else np.sqrt(np.add.reduceat(both**2, starts, axis=2))
+    if len(starts) == (width := rows.shape[1]):
+        return np.abs(both)
+    xp = library(rows)
+    owned = csr(xp.ones(width, np.float32), xp.arange(width), np.append(starts, width), width)
+    return np.sqrt(np.stack([(owned @ part.T**2).T for part in both]))
 
 
 def _squared_distances(rows: Matrix, centre: np.ndarray) -> np.ndarray:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oddnode.detectors.auto.ranks import fit_ranks, rank
+from oddnode.devices import host
 from oddnode.storage import Tree
 
 FLAG = float(np.log(2))  # the score at which a node is as likely anomalous as not
@@ -79,7 +80,7 @@ def _heaviness(distances: np.ndarray) -> float:
 
 def _fence(name: str, sizes: np.ndarray) -> Tree:
     deviations, nearest = _FENCES[name]
-    median, high = np.log1p(np.quantile(sizes, [0.5, 0.9]), dtype=np.float64)
+    median, high = np.log1p(host(np.quantile(sizes, [0.5, 0.9])), dtype=np.float64)
     spread = max((high - median) / 1.282, _LEAST_DEVIATION[name])  # a normal law's 90th percentile
     return {"at": max(median + deviations * spread, np.log1p(nearest)), "spread": spread}
 
@@ -99,5 +100,5 @@ def _apartness(fusion: Tree, measures: Measures) -> np.ndarray:
 def _support(mismatch: np.ndarray, apartness: np.ndarray) -> float:
     """From 0 to 1: how far the farthest 3% are among the worst tenth by mismatch, beyond chance."""
     farthest = mismatch[apartness >= np.quantile(apartness, 0.97)]
-    excess = (np.mean(farthest > np.quantile(mismatch, 0.9)) - 0.1) / 0.9
+    excess = (float(np.mean(farthest > np.quantile(mismatch, 0.9))) - 0.1) / 0.9
     return float(np.sqrt(max(excess - len(farthest) ** -0.5, 0)))  # less three standard errors

@@ -13,6 +13,7 @@ from sklearn.metrics import roc_auc_score
 
 from oddnode.detectors.auto.context import Contexts
 from oddnode.detectors.auto.embedding import BLOCK
+from oddnode.devices import here, host, library
 from oddnode.engine.workers import map_ranges
 from oddnode.storage import Tree
 
@@ -24,14 +25,14 @@ _CHANCE_GAIN = 12  # the log-likelihood that a discriminator must gain over a co
 
 
 def fit_mismatch(contexts: Contexts, rng: np.random.Generator) -> Tree:
-    linked = np.flatnonzero(contexts.degrees)
+    linked = host(np.flatnonzero(contexts.degrees))
     if not len(linked):
         return {"node": np.zeros(3), "edge": np.zeros(3), "trust": 0.0, "busy": 1, "coherence": 1, "usual": 0}
     nodes = np.sort(rng.permutation(linked)[:_PAIRS])
     places = np.tile(nodes, min(_PAIRS // len(nodes), _MOST_DRAWS))
     real, random = (
-        contexts.agreement(nodes, nodes),
-        contexts.agreement(places, rng.choice(linked, len(places))),
+        host(contexts.agreement(*here(pairs)))
+        for pairs in ((nodes, nodes), (places, rng.choice(linked, len(places))))
     )
     node, trust = _discriminator(real.of_nodes, random.of_nodes)
     edge, _ = _discriminator(*(rng.permutation(side.of_edges)[: 2 * _PAIRS] for side in (real, random)))
@@ -39,7 +40,7 @@ def fit_mismatch(contexts: Contexts, rng: np.random.Generator) -> Tree:
         "node": node,
         "edge": edge if trust else np.zeros(3),
         "trust": trust,
-        "busy": max(2 * np.quantile(contexts.degrees[linked], 0.75), _FEWEST_BUSY),
+        "busy": max(2 * host(np.quantile(contexts.degrees[contexts.degrees > 0], 0.75)), _FEWEST_BUSY),
         "usual": np.median(_apply(node, real.of_nodes)),
         "coherence": max(float(np.median(real.coherence)), 1e-9),
     }
@@ -53,7 +54,7 @@ def mismatch(model: Tree, contexts: Contexts) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _log_odds(model: Tree, contexts: Contexts, start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
-    nodes, degrees = np.arange(start, stop), contexts.degrees[start:stop]
+    nodes, degrees = library(contexts.degrees).arange(start, stop), contexts.degrees[start:stop]
     agreement = contexts.agreement(nodes, nodes)
     odds = _apply(model["node"], agreement.of_nodes) * (degrees > 0)
     # A hub that deals with everyone can't be like them all. It is blamed only if they are like each other.

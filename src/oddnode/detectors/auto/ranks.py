@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from oddnode.devices import here, host
 from oddnode.storage import Tree
 
 _KNOTS = 512
@@ -11,9 +12,9 @@ def fit_ranks(values: np.ndarray) -> Tree:
     """Some of the values, each with the share that lies below it."""
     ordered = np.sort(values)
     knots = np.unique(ordered[np.arange(_KNOTS) * len(ordered) // _KNOTS])
-    return {"knots": knots, "shares": np.searchsorted(ordered, knots) / len(ordered)}
+    return host({"knots": knots, "shares": np.searchsorted(ordered, knots) / len(ordered)})
 
 
 def rank(ranks: Tree, values: np.ndarray) -> np.ndarray:
     """From 0 to just under 1."""
-    return np.interp(values, ranks["knots"], ranks["shares"])
+    return np.interp(values.ravel(), here(ranks["knots"]), here(ranks["shares"]))

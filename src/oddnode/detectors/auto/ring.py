@@ -6,6 +6,7 @@ import numpy as np
 
 from oddnode.detectors.auto.embedding import BLOCK
 from oddnode.detectors.structure import HUB_CAP, shared_neighbours
+from oddnode.devices import on_gpu
 from oddnode.engine.workers import gather
 from oddnode.graph import Edges
 from oddnode.kernels.overlaps import close_overlaps
@@ -19,13 +20,17 @@ _CLOSED = 4  # a power that tells a closed ring from the dense core that many gr
 
 def overlaps(edges: Edges) -> np.ndarray:
     """For each entry, the share of the busier end's neighbours that both ends have, if they are several."""
+    if on_gpu():  # counts them all; the CPU's kernel first rules most edges out
+        shared, degrees = shared_neighbours(edges, _MOST_NEIGHBOURS), edges.degrees.astype(np.float32)
+        busier = _busier(edges, degrees)
+        return shared / busier * ((shared >= _FEWEST_SHARED) & (busier <= _MOST_NEIGHBOURS))
     task = partial(close_overlaps, edges, _FEWEST_SHARED, _MOST_NEIGHBOURS)
     return gather(task, len(edges.indptr) - 1, BLOCK, "Finding tight edges")
 
 
 def fit_tightness(overlaps: np.ndarray) -> float:
     """The overlap above which an edge is unusually tight for this graph."""
-    return max(_LEAST_TIGHT, _TIMES_USUAL * overlaps.sum(dtype=np.float64) / max(len(overlaps), 1))
+    return max(_LEAST_TIGHT, _TIMES_USUAL * float(overlaps.sum(dtype=np.float64)) / max(len(overlaps), 1))
 
 
 def rings(edges: Edges, edge_odds: np.ndarray, tight: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -49,6 +54,10 @@ def _strength(
     degrees = edges.degrees.astype(np.float32)
     overlap = shared_neighbours(edges, HUB_CAP)
     clustering = edges.matrix(overlap).sum(axis=1) / np.maximum(degrees * (degrees - 1), 1)
-    overlap /= np.maximum(degrees[edges.indices], np.repeat(degrees, edges.degrees))
+    overlap /= _busier(edges, degrees)
     overlap *= weights * (1 - busyness[edges.indices] * np.repeat(busyness, edges.degrees)).clip(0)
     return np.sqrt(edges.matrix(overlap**2).sum(axis=1), dtype=np.float64), clustering
+
+
+def _busier(edges: Edges, degrees: np.ndarray) -> np.ndarray:
+    return np.maximum(degrees[edges.indices], np.repeat(degrees, edges.degrees))
