@@ -83,8 +83,12 @@ class Edges(NamedTuple):
 
     def subset(self, keep: np.ndarray) -> "Edges":
         """Only the entries where `keep` is true."""
-        dropped_before = np.searchsorted(np.flatnonzero(~keep), self.indptr)
-        return Edges(frozen(self.indptr - dropped_before), frozen(self.indices[keep]))
+        indices = self.indices[keep]
+        if 2 * len(indices) < len(keep):  # list whichever are fewer
+            return Edges(frozen(np.searchsorted(np.flatnonzero(keep), self.indptr)), frozen(indices))
+        return Edges(
+            frozen(self.indptr - np.searchsorted(np.flatnonzero(~keep), self.indptr)), frozen(indices)
+        )
 
     def matrix(self, values: np.ndarray | None = None) -> sparse.csr_array:
         """A sparse matrix with one of `values` for each entry; ones by default."""

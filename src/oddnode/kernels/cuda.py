@@ -78,6 +78,10 @@ def _find(array: Any, start: int, wanted: int) -> Any:
     return 0 if array[start] == wanted else 1
 
 
+def _prefetch(array: Any, index: int, lines: int) -> None:
+    """Other threads run while one waits for memory."""
+
+
 _ON_GPU = {
     "each": _Share("blockIdx.x * blockDim.x + threadIdx.x", _GROUPS * LANES),
     "each_group": _Share("blockIdx.x", _GROUPS),
@@ -87,5 +91,6 @@ _ON_GPU = {
     "zeros_for": _zeros_for,
     "if_positive": _if_positive,
     "find": _find,
+    "prefetch": _prefetch,
     "WINDOW": 1,
 }

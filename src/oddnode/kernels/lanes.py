@@ -15,6 +15,7 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 
 LANES = 64
 WINDOW = 32  # how many values `find` looks at
+AHEAD = 12  # how many turns of a loop before its use a value is worth a `prefetch`
 intrinsic: Any = (
     extending.intrinsic
 )  # callers leave out an intrinsic's first argument, which mypy cannot know
@@ -112,6 +113,28 @@ def find(_: Any, array: Any, start: Any, wanted: Any) -> Any:
         return builder.cttz(builder.bitcast(equal, ir.IntType(WINDOW)), cgutils.false_bit)
 
     return types.int32(array, start, array.dtype), build
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, index: Any, lines: Any) -> Any:
+    """Start loading `lines` cache lines from where `array[index]` begins. No address is an error.
+
+    A large graph's rows lie outside the cache, and waiting for each in turn would make time outgrow size.
+    """
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        word, byte = ir.IntType(32), ir.IntType(8).as_pointer()
+        indices = [values[1], *[values[1].type(0)] * (array.ndim - 1)]
+        first = builder.bitcast(
+            _address(context, builder, (array, *[index] * array.ndim), [values[0], *indices]), byte
+        )
+        hint = builder.module.declare_intrinsic(
+            "llvm.prefetch", [byte], ir.FunctionType(ir.VoidType(), [byte, *[word] * 3])
+        )
+        for line in range(lines.literal_value):
+            builder.call(hint, [builder.gep(first, [word(64 * line)]), word(0), word(3), word(1)])
+
+    return (types.none(array, index, lines), build) if isinstance(lines, types.IntegerLiteral) else None
 
 
 def _define(operation: Any, instruction: str) -> None:

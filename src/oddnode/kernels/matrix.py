@@ -9,8 +9,7 @@ import numpy as np
 
 from oddnode.devices import library
 from oddnode.graph import Edges, refilled
-from oddnode.kernels import each, portable
-from oddnode.kernels.products import Rows
+from oddnode.kernels.products import Rows, multiply
 
 _LONGEST_ROW = 4096  # that one thread adds up
 
@@ -23,10 +22,7 @@ class GpuMatrix:
     def __matmul__(self, other: np.ndarray) -> np.ndarray:
         if self.shape[0] and np.diff(self.indptr).max() > _LONGEST_ROW:
             return self._in_pieces(other)
-        columns = self.xp.ascontiguousarray(other if other.ndim == 2 else other[:, None])
-        out = self.xp.zeros((self.shape[0], columns.shape[1]), np.result_type(self.data.dtype, other.dtype))
-        _multiply(self.indptr, self.indices, self.data, columns, out)
-        return out if other.ndim == 2 else out[:, 0]
+        return multiply(self, other) if other.ndim == 2 else multiply(self, other[:, None])[:, 0]
 
     def __getitem__(self, key: Any) -> "GpuMatrix":
         """Some rows or, as `[:, columns]`, some columns in ascending order."""
@@ -61,17 +57,3 @@ class GpuMatrix:
         pieces = GpuMatrix((self.data, self.indices, cuts), (count, self.shape[1])) @ other
         joins = self.xp.ones(count, pieces.dtype), self.xp.arange(count), np.searchsorted(cuts, self.indptr)
         return GpuMatrix(joins, (self.shape[0], count)) @ pieces
-
-
-@portable
-def _multiply(
-    indptr: np.ndarray, indices: np.ndarray, data: np.ndarray, other: np.ndarray, out: np.ndarray
-) -> None:
-    width = out.shape[1]
-    for cell in each(out.size):
-        row = cell // width
-        column = cell - row * width
-        total = out[row, column]
-        for entry in range(indptr[row], indptr[row + 1]):
-            total += data[entry] * other[indices[entry], column]
-        out[row, column] = total

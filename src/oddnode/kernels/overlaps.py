@@ -4,6 +4,7 @@ import numpy as np
 
 from oddnode.graph import Edges
 from oddnode.kernels import kernel
+from oddnode.kernels.lanes import AHEAD, prefetch
 
 _SLOTS = 1 << 15  # a table this small stays in the fastest cache
 
@@ -17,22 +18,21 @@ def close_overlaps(edges: Edges, fewest: int, most: int, start: int, stop: int) 
     """
     indptr, indices = edges
     overlaps = np.zeros(indptr[stop] - indptr[start], np.float32)
-    marks, outer = np.zeros(_SLOTS, np.uint8), np.empty(most, np.int64)
+    marks, final = np.zeros(_SLOTS, np.uint8), len(indices) - 1
     for node in range(start, stop):
         first, last = indptr[node], indptr[node + 1]
         if not fewest < last - first <= most:
             continue
         for entry in range(first, last):
             marks[indices[entry] & (_SLOTS - 1)] = 1
-        for entry in range(first, last):  # reading both ends of every list first overlaps the cache misses
-            low, high = indices[indptr[indices[entry]]], indices[indptr[indices[entry] + 1] - 1]
-            outer[entry - first] = marks[low & (_SLOTS - 1)] + marks[high & (_SLOTS - 1)]
         for entry in range(first, last):
+            prefetch(indptr, indices[min(entry + 2 * AHEAD, final)], 1)
+            prefetch(indices, indptr[indices[min(entry + AHEAD, final)]], 3)
             theirs, end = indptr[indices[entry]], indptr[indices[entry] + 1]
             if not fewest < end - theirs <= most:
                 continue
-            hits = outer[entry - first]
-            for at in range(np.uint64(theirs + 1), np.uint64(end - 1)):
+            hits = 0
+            for at in range(np.uint64(theirs), np.uint64(end)):
                 hits += marks[np.uint32(indices[at] & (_SLOTS - 1))]
             shared = _shared(indices, first, last, theirs, end) if hits >= fewest else 0
             if shared >= fewest:

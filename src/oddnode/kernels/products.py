@@ -8,6 +8,7 @@ from scipy import sparse
 from oddnode.devices import library
 from oddnode.graph import Matrix, frozen, is_dense
 from oddnode.kernels import each, each_group, each_lane, kernel, portable
+from oddnode.kernels.lanes import AHEAD, prefetch
 
 _REMEMBERED = 64  # recent products
 
@@ -58,6 +59,32 @@ class Rows:
         return out
 
 
+def multiply(matrix: sparse.csr_array, other: np.ndarray) -> np.ndarray:
+    """`matrix @ other` for a table `other`, each row added up in order."""
+    xp = library(other)
+    out = xp.zeros((matrix.shape[0], other.shape[1]), np.result_type(matrix.data.dtype, other.dtype))
+    _multiply(
+        frozen(matrix.indptr, np.int64),
+        frozen(matrix.indices, np.int32),
+        frozen(matrix.data),
+        frozen(other),
+        out,
+    )
+    return out
+
+
+@portable
+def _multiply(
+    indptr: np.ndarray, indices: np.ndarray, data: np.ndarray, other: np.ndarray, out: np.ndarray
+) -> None:
+    for row in each_group(len(out)):
+        for entry in range(indptr[row], indptr[row + 1]):
+            prefetch(other, indices[min(entry + AHEAD, len(indices) - 1)], 5)
+            value, source = data[entry], np.uint32(indices[entry])
+            for k in each_lane(out.shape[1]):
+                out[row, k] += value * other[source, k]
+
+
 @portable
 def _spread(
     indptr: np.ndarray, indices: np.ndarray, data: np.ndarray, rows: np.ndarray, out: np.ndarray
@@ -71,6 +98,7 @@ def _spread(
 @portable
 def _dense_dots(matrix: np.ndarray, left: np.ndarray, right: np.ndarray, out: np.ndarray) -> None:
     for at in each(len(left)):
+        prefetch(matrix, right[min(at + AHEAD, len(left) - 1)], 5)
         if right[at] >= 0:
             total = np.float32(0)
             for k in range(matrix.shape[1]):
@@ -115,6 +143,10 @@ def _sparse_dots(
         for entry in range(indptr[node], indptr[node + 1]):
             row[indices[entry]] = data[entry]
         while at < len(left) and left[at] == node:
+            prefetch(indptr, right[min(at + 2 * AHEAD, len(left) - 1)], 1)
+            soon = indptr[right[min(at + AHEAD, len(left) - 1)]]
+            prefetch(indices, soon, 2)
+            prefetch(data, soon, 4)
             other = right[at]
             before = recent[other % _REMEMBERED]
             if start <= before < at and right[before] == other:

@@ -5,6 +5,7 @@ import numpy as np
 from oddnode.devices import library
 from oddnode.graph import Edges
 from oddnode.kernels import each, portable
+from oddnode.kernels.lanes import AHEAD, prefetch
 
 EXACT = 2**31
 
@@ -27,6 +28,8 @@ def _count(
     indptr: np.ndarray, indices: np.ndarray, cap: int, first: int, sources: np.ndarray, counts: np.ndarray
 ) -> None:
     for entry in each(len(sources)):
+        prefetch(indptr, indices[min(first + entry + 2 * AHEAD, len(indices) - 1)], 1)
+        prefetch(indices, indptr[indices[min(first + entry + AHEAD, len(indices) - 1)]], 2)
         node, other = sources[entry], indices[first + entry]
         shorter, longer = min(node, other), max(node, other)
         if indptr[shorter + 1] - indptr[shorter] > indptr[longer + 1] - indptr[longer]:

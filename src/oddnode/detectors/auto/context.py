@@ -9,7 +9,7 @@ from scipy import sparse
 from oddnode.detectors.auto.embedding import embed, stacked, weigh
 from oddnode.devices import here, library
 from oddnode.graph import Edges, Matrix, csr, is_dense, refilled, row_lengths
-from oddnode.kernels.products import Rows
+from oddnode.kernels.products import Rows, multiply
 from oddnode.storage import Tree
 
 _FAR_WEIGHT = 3  # of the second hop against the first
@@ -36,9 +36,12 @@ class Contexts:
         self.squares = row_lengths(self.vectors) ** 2
         self.words = None
         if not is_dense(features):
-            words, mean = weigh(features, here(embedding["weights"])), here(embedding["mean"])
+            task, mean = partial(_weighed, features, here(embedding["weights"])), here(embedding["mean"])
+            words = refilled(
+                features, stacked(task, features.data.shape, len(self.degrees), dtype=np.float64)
+            )
             self.words, self.commonness = Rows(words), words @ mean - np.sum(mean**2) / 2
-        self.sums = stacked(partial(_sums, self), self.vectors.shape, "Reading contexts")
+        self.sums = stacked(partial(_sums, self), self.vectors.shape, len(self.degrees), "Reading contexts")
 
     def links(self, nodes: np.ndarray) -> sparse.csr_array:
         """These nodes' rows of D^-½ A D^-½."""
@@ -52,7 +55,7 @@ class Contexts:
         links = self.links(nodes)
         of_edges = self._likeness(np.repeat(stand_ins, self.degrees[nodes]), links.indices)
         returns = _weighted_sums(links, links.data)  # two-hop walks that lead back to the node don't count
-        far = links @ self.sums - returns[:, None] * self.vectors[nodes]
+        far = multiply(links, self.sums) - returns[:, None] * self.vectors[nodes]
         context = self.sums[nodes] + _FAR_WEIGHT * far
         mass = self.masses[nodes] + _FAR_WEIGHT * (links @ self.masses - returns) + 1e-9
         length = row_lengths(context)
@@ -71,8 +74,13 @@ class Contexts:
         return np.column_stack([broad, fine])
 
 
+def _weighed(words: sparse.csr_array, weights: np.ndarray, start: int, stop: int) -> np.ndarray:
+    weighed: sparse.csr_array = weigh(words[start:stop], weights)
+    return weighed.data
+
+
 def _sums(contexts: Contexts, start: int, stop: int) -> np.ndarray:
-    return contexts.links(library(contexts.degrees).arange(start, stop)) @ contexts.vectors
+    return multiply(contexts.links(library(contexts.degrees).arange(start, stop)), contexts.vectors)
 
 
 def _weighted_sums(links: sparse.csr_array, values: np.ndarray) -> np.ndarray:

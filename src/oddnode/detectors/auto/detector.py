@@ -1,12 +1,13 @@
 """`Auto`: measure the evidence, learn from the graph how far to trust it, and fuse it."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
 
 from oddnode.detectors.auto.context import Contexts
-from oddnode.detectors.auto.embedding import RANK, fit_embedding
+from oddnode.detectors.auto.embedding import RANK, fit_embedding, stacked
 from oddnode.detectors.auto.extremity import extremity, fit_extremity
 from oddnode.detectors.auto.fusion import FLAG, Measures, fit_fusion, fuse
 from oddnode.detectors.auto.mismatch import fit_mismatch, mismatch
@@ -94,7 +95,8 @@ class Auto(Detector):
         parts = fuse(self.state_["fusion"], measures)
         scores = np.stack(list(parts.values())).sum(axis=0)
         ring = parts["ring"].astype(np.float32)  # an edge inside a ring is suspect, however alike its ends
-        edge_scores = edge_odds + np.minimum(np.repeat(ring, edges.degrees), ring[edges.indices])
+        task = partial(_edge_scores, edges, edge_odds, ring)
+        edge_scores = stacked(task, edge_odds.shape, len(ring))
         return Evidence(scores, parts, edge_scores, notes=trust_notes(self.state_["fusion"]))
 
     def _re_rank(
@@ -122,3 +124,11 @@ class Auto(Detector):
 
     def _memory(self, graph: Graph, n_features: int) -> float:
         return (8 * min(n_features + 1, RANK) + 150) * graph.n_nodes + 40 * graph.n_edges
+
+
+def _edge_scores(edges: Edges, odds: np.ndarray, ring: np.ndarray, start: int, stop: int) -> np.ndarray:
+    entries, degrees = (
+        slice(int(edges.indptr[start]), int(edges.indptr[stop])),
+        np.diff(edges.indptr[start : stop + 1]),
+    )
+    return odds[entries] + np.minimum(np.repeat(ring[start:stop], degrees), ring[edges.indices[entries]])

@@ -1,6 +1,7 @@
 """Short vectors whose dot products say how alike two nodes are, in the ways that neighbours tend to be."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -38,13 +39,19 @@ def fit_embedding(edges: Edges, features: Matrix, rows: Matrix, rng: np.random.G
 def embed(embedding: Tree, features: Matrix) -> np.ndarray:
     """Unit vectors less their mean, so that two random nodes have a product of zero on average."""
     shape = features.shape[0], len(embedding["centre"])
-    return stacked(partial(_embed_range, here(embedding), features), shape, "Embedding attributes")
+    return stacked(partial(_embed_range, here(embedding), features), shape, shape[0], "Embedding attributes")
 
 
-def stacked(task: Task[np.ndarray], shape: tuple[int, ...], stage: str) -> np.ndarray:
-    """As `gather`, without holding a wide result twice."""
-    rows, filled = current().arrays.empty(shape, np.float32), 0
-    for block in map_ranges(task, len(rows), BLOCK, stage):
+def stacked(
+    task: Task[np.ndarray],
+    shape: tuple[int, ...],
+    n_nodes: int,
+    stage: str | None = None,
+    dtype: Any = np.float32,
+) -> np.ndarray:
+    """As `gather` over the nodes, without holding a large result twice."""
+    rows, filled = current().arrays.empty(shape, dtype), 0
+    for block in map_ranges(task, n_nodes, BLOCK, stage):
         rows[filled : filled + len(block)] = block
         filled += len(block)
     return rows
