@@ -4,7 +4,7 @@ import numpy as np
 
 from oddnode.devices import library
 from oddnode.kernels import each, each_group, each_lane, kernel, portable
-from oddnode.kernels.lanes import WINDOW, find
+from oddnode.kernels.lanes import AHEAD, WINDOW, find, prefetch
 
 EMPTY = -1  # a slot that could not be filled
 _STEPS_PER_SLOT = 8
@@ -83,6 +83,15 @@ def adjacency_blocks(
     """
     samples, size = len(nodes), nodes.shape[1]
     for sample in each(samples):
+        for row in range(1, size):
+            later, soon = (
+                nodes[min(sample + AHEAD, samples - 1), row],
+                nodes[min(sample + AHEAD // 2, samples - 1), row],
+            )
+            prefetch(indptr, later, 1)
+            prefetch(diagonal, later, 1)
+            prefetch(indices, indptr[max(soon, 0)], 3)
+            prefetch(weights, indptr[max(soon, 0)], 2)
         for row in range(size):
             node = nodes[sample, row]
             if node == EMPTY:
