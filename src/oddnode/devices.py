@@ -22,6 +22,7 @@ class Device(NamedTuple):
     stretch: int  # how many of the CPU's ranges of work it takes at a time
 
 
+GPU_STRETCH = 64
 CPU = Device(np, sparse.csr_array, 1)
 _current: ContextVar[Device] = ContextVar("device", default=CPU)
 current = _current.get

@@ -78,7 +78,7 @@ def test_dominant_needs_no_square_array_for_its_edges():
     ("activation", "function"), [(LINEAR, torch.clone), (RELU, torch.relu), (SIGMOID, torch.sigmoid)]
 )
 def test_errors_in_blocks(monkeypatch, store, emphasis, activation, function):
-    monkeypatch.setattr(reconstruction, "_BLOCK_CELLS", 1)
+    monkeypatch.setattr(reconstruction, "BLOCK_CELLS", 1)
     matrix = GRAPH.attributes * np.where(np.arange(200) % 2, 1, -1)
     x, leaves = torch.tensor(matrix, dtype=torch.float32), [leaf(80, 4), leaf(4, 200), leaf(200)]
     plain = ((function(leaves[0] @ leaves[1] + leaves[2]) - x) * (1 + (emphasis - 1) * x.abs())).norm(dim=1)

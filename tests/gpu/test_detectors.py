@@ -1,6 +1,8 @@
 """Detectors give on a GPU what they give on the CPU."""
 
+import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
 import numpy as np
@@ -13,6 +15,7 @@ from oddnode import SCALA, Auto, Column, Graph, OddnodeError, generate
 from oddnode.detectors import detector_class
 from oddnode.devices import on_gpu
 from oddnode.engine import gpu
+from oddnode.io.folder import write_folder
 
 BASELINES = ["cola", "anemone", "sl-gad", "sub-cr", "gradate", "nlgad", "arise"]
 WHOLE_GRAPH = ["dominant", "ocgnn", "aagnn", "guide", "comga"]
@@ -141,6 +144,22 @@ def test_memory_that_runs_out_later_is_a_clear_error(real_gpu):
     finally:
         torch.cuda.set_per_process_memory_fraction(1.0)
     assert Auto(device="cuda").fit(graph).labels_.any()
+
+
+def test_the_commands_run_on_a_gpu(real_gpu, tmp_path):
+    write_folder(tmp_path / "planted", planted_graph())
+    for command in ("detect planted -o scores.csv --report page.html", "bench planted --method scala"):
+        words = [sys.executable, "-m", "oddnode", *command.split(), "--device", "cuda"]
+        done = subprocess.run(words, cwd=tmp_path, capture_output=True, text=True, check=False)
+        assert done.returncode == 0, done.stderr
+        assert "Warning" not in done.stderr
+        assert "ROC-AUC" in done.stdout
+
+
+def test_threads_take_turns_on_the_gpu(real_gpu):
+    with ThreadPoolExecutor(3) as pool:
+        first, *rest = pool.map(lambda _: SCALA(device="cuda").fit(word_graph()).decision_scores_, range(3))
+    np.testing.assert_array_equal(rest, [first, first])
 
 
 def test_a_missing_extra_is_named(monkeypatch):

@@ -83,7 +83,7 @@ def bench(
         Option(metavar="FOLDER", help="Holds the data sets, as ODDNODE_DATA may. Else they are downloaded."),
     ] = None,
     jobs: Annotated[int | None, Option(metavar="N", min=1, help="Threads for each fit.")] = None,
-    device: Annotated[str | None, Option(metavar="cpu|cuda", help="Where networks run.")] = None,
+    device: Annotated[str | None, Option(metavar="cpu|cuda", help="Where the work runs.")] = None,
     quiet: Annotated[bool, Option("--quiet", "-q", help="Show no progress.")] = False,
 ) -> None:
     """Measure the accuracy, time and memory of detectors, or reproduce the SCALA paper."""

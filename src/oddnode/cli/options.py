@@ -86,7 +86,7 @@ class Work:
     """Where the work runs, and whether to show it."""
 
     jobs: Annotated[int | None, _option("Work", "Threads. By default, one for each core.", "N", min=1)] = None
-    device: Annotated[str, _option("Work", "Where networks run.", "cpu|cuda")] = "cpu"
+    device: Annotated[str, _option("Work", "Where the work runs.", "cpu|cuda")] = "cpu"
     ray: Annotated[str | None, _option("Work", "Spread passes over a Ray cluster.", "local|ADDRESS")] = None
     quiet: Annotated[bool, _option("Work", "Show no progress.", None, "--quiet", "-q")] = False
 

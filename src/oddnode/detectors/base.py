@@ -2,9 +2,10 @@
 
 import logging
 from collections.abc import Callable, Iterable
-from contextlib import ExitStack
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from importlib import import_module
+from threading import Thread
 from typing import Any, ClassVar, Self, dataclass_transform
 
 import numpy as np
@@ -82,7 +83,7 @@ class Detector(_Estimator):
         if self.contamination is not None and self.top_k is not None:
             raise OddnodeError("Both a share and a top k of nodes to flag are set. Keep one.")
         if self.device == "cuda":
-            import_module("oddnode.engine.gpu").require_gpu(self.takes_gpu_arrays)
+            _gpu().require_gpu(self.takes_gpu_arrays)
         return self
 
     def fit(self, graph: Graph, y: Any = None) -> Self:
@@ -95,6 +96,8 @@ class Detector(_Estimator):
         self.settings_ = self._settings()
         self.seed_ = int(np.random.default_rng(self.random_state).integers(2**62))
         self.state_: Tree = {}
+        if self.device == "cuda":  # the host has time to spare, and this takes a second for 100M edges
+            Thread(target=lambda: graph.fingerprint, daemon=True).start()
         with threads(self.n_jobs):
             self.uses_structure_ = needs_structure(graph)
             seen = self.prepare(graph)
@@ -195,13 +198,8 @@ class Detector(_Estimator):
             work,
             "Use a larger machine, fewer columns, or a method that grows linearly, such as auto.",
         )
-        with ExitStack() as stack:
-            if self.device == "cuda" and (needed := self._gpu_memory(graph, width)):
-                gpu = import_module("oddnode.engine.gpu")
-                log.info("%s needs about %s of GPU memory.", name, format_bytes(max(needed + table, 1e6)))
-                stack.enter_context(gpu.gpu_memory(needed + table, work))
-                if self.takes_gpu_arrays:
-                    stack.enter_context(gpu.gpu_arrays())
+        on_gpu = self.device == "cuda" and self._gpu_memory(graph, width)
+        with _gpu().gpu_run(work, on_gpu + table, self.takes_gpu_arrays) if on_gpu else nullcontext():
             return host(step(graph, self.encoding_.transform(graph), *rest))
 
     def _flag(self, graph: Graph, evidence: Evidence, nodes: np.ndarray, threshold: float) -> Result:
@@ -258,6 +256,10 @@ def _saved_name(cls: type[Detector]) -> str:
     """A method's name in the registry, or else the name of the user's own class."""
     homes = {(f"oddnode.detectors.{module}", name): method for method, (module, name) in METHODS.items()}
     return homes.get((".".join(cls.__module__.split(".")[:3]), cls.__name__), f"the class {cls.__name__}")
+
+
+def _gpu() -> Any:
+    return import_module("oddnode.engine.gpu")  # late, since it loads PyTorch
 
 
 def _require_graph(graph: Any) -> Graph:

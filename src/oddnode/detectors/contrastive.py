@@ -9,19 +9,21 @@ import numpy as np
 from oddnode.detectors.base import Detector
 from oddnode.detectors.result import Evidence
 from oddnode.detectors.settings import setting
-from oddnode.devices import here
+from oddnode.devices import GPU_STRETCH, here, on_gpu
 from oddnode.engine.sampling import Epochs, Sampler, View
 from oddnode.engine.scoring import Scores, draw_strangers, score
 from oddnode.engine.similarity import scale_rows
 from oddnode.engine.training import Trainer
 from oddnode.engine.workers import threads
 from oddnode.graph import Graph, Matrix
+from oddnode.kernels.lanes import LANES
 from oddnode.kernels.products import Rows
 from oddnode.nn.contrast import ContrastiveNetwork
 from oddnode.nn.encoder import Encoder
 from oddnode.nn.weights import export_weights, import_weights
 
 PUBLISHED: dict[str, Any] = {"batch_size": 300, "learning_rate": 1e-3, "epochs": 100, "rounds": 256}
+_GPU_CHUNK_BYTES = 3 * 2**30
 _STEPS_PER_CHECKPOINT = 20
 _PASSES, _FEWEST_STEPS, _MOST_STEPS = 20, 100, 400  # more passes would learn a small graph by heart
 
@@ -58,7 +60,7 @@ class ContrastiveDetector(Detector):
 
     def _fit(self, graph: Graph, features: Matrix) -> Evidence:
         rng = np.random.default_rng(self.seed_)
-        network, sampler = self._network(features, rng).to(self.device), self._sampler(graph, features)
+        network, sampler = self._placed(features, rng), self._sampler(graph, features)
         with threads(1):  # steps are too small to split; the other thread samples ahead
             self._train(Trainer(network, self.learning_rate, self.weight_decay), sampler, rng)
             self.state_["strangers"] = draw_strangers(network, sampler, self.rounds, rng)
@@ -66,9 +68,9 @@ class ContrastiveDetector(Detector):
         return self._judge(graph, network, sampler, np.arange(graph.n_nodes))
 
     def _score(self, graph: Graph, features: Matrix, nodes: np.ndarray) -> Evidence:
-        network = self._network(features, np.random.default_rng(self.seed_))
+        network = self._placed(features, np.random.default_rng(self.seed_))
         import_weights(network, self.state_["weights"])
-        return self._judge(graph, network.to(self.device).eval(), self._sampler(graph, features), nodes)
+        return self._judge(graph, network.eval(), self._sampler(graph, features), nodes)
 
     def _train(self, trainer: Trainer, sampler: Sampler, rng: np.random.Generator) -> None:
         n = sampler.features.shape[0]
@@ -88,7 +90,23 @@ class ContrastiveDetector(Detector):
         return 24 * stored + 120 * graph.n_nodes + 64 * graph.n_edges + weights + 2 * in_flight * sample
 
     def _gpu_memory(self, graph: Graph, n_features: int) -> float:
-        return 2 * self._memory(graph, n_features)
+        n, batch = graph.n_nodes, min(self.batch_size, graph.n_nodes) * self.subgraph_size
+        in_flight = min(n * (self.rounds * self._sample_bytes(n_features) + 20 * n), _GPU_CHUNK_BYTES)
+        dense_rows = 24 * batch * n_features  # a step's, and their copies in recordings
+        return self._memory(graph, n_features) + 16 * graph.n_edges + in_flight + dense_rows
+
+    def _sample_bytes(self, n_features: int) -> int:
+        """What a GPU holds to score one sample."""
+        row = 0 if self.encoding_.words else n_features
+        return 4 * self.subgraph_size * (row + 2 * (self.subgraph_size + max(self.width, LANES) * self.depth))
+
+    def _placed(self, features: Matrix, rng: np.random.Generator) -> ContrastiveNetwork:
+        """The network on its device."""
+        network = self._network(features, rng)
+        if on_gpu():
+            affordable = _GPU_CHUNK_BYTES // GPU_STRETCH // self._sample_bytes(features.shape[1])
+            network.chunk = min(network.chunk, affordable)
+        return network.to(self.device)
 
     def _epochs(self, n_nodes: int) -> int:
         """Under a budget of steps, an epoch is only the span between two checks of the loss."""

@@ -9,6 +9,6 @@ _UPPER_QUANTILES = ((0.75, 0.674), (0.9, 1.282), (0.99, 2.326))  # and where a n
 def outlier_fence(scores: np.ndarray) -> float:
     """The score above which a node stands clear of the bulk, judged by the spread of its upper half."""
     median = np.median(scores)
-    spreads = [(np.quantile(scores, share) - median) / normal for share, normal in _UPPER_QUANTILES]
+    spreads = ((np.quantile(scores, share) - median) / normal for share, normal in _UPPER_QUANTILES)
     rounding = 1e-6 * max(abs(median), 1e-6)
     return float(median + _FENCE * next((spread for spread in spreads if spread > rounding), rounding))

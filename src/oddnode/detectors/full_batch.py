@@ -7,8 +7,10 @@ import numpy as np
 import torch
 
 from oddnode.detectors.base import Detector
+from oddnode.detectors.reconstruction import BLOCK_CELLS
 from oddnode.detectors.result import Evidence
 from oddnode.detectors.settings import setting
+from oddnode.devices import GPU_STRETCH
 from oddnode.engine.training import Trainer
 from oddnode.engine.workers import threads
 from oddnode.graph import Graph, Matrix
@@ -45,7 +47,8 @@ class FullBatch(Detector):
             return network.evidence(inputs, np.arange(graph.n_nodes))
 
     def _gpu_memory(self, graph: Graph, n_features: int) -> float:
-        return self._memory(graph, n_features)
+        block = min(graph.n_nodes * (graph.n_nodes + n_features), BLOCK_CELLS * GPU_STRETCH)  # of a `Target`
+        return self._memory(graph, n_features) + 32 * block
 
     def _set_up(self, graph: Graph, features: Matrix) -> tuple[Any, Any]:
         network = self._network(np.random.default_rng(self.seed_), *features.shape)

@@ -9,11 +9,12 @@ import torch
 from torch import Tensor, nn
 
 from oddnode.detectors.result import Evidence
+from oddnode.devices import GPU_STRETCH
 from oddnode.engine.workers import in_background
 from oddnode.graph import Matrix
 from oddnode.storage import Tree
 
-_BLOCK_CELLS = 2**18
+BLOCK_CELLS = 2**18
 _FEWEST_ROWS = 64
 SMALLEST_ERROR = 1e-6  # keeps the gradient of a perfect row finite
 
@@ -43,14 +44,14 @@ class _Block(NamedTuple):
 class Target:
     """A matrix X to rebuild as `activation(hidden @ weight + bias)`, a block of rows at a time.
 
-    A row's error is ‖(x̂ − x)(1 + (`emphasis` − 1)|x|)‖₂. `jobs` threads share the blocks.
+    A row's error is ‖(x̂ − x)(1 + (`emphasis` − 1)|x|)‖₂. On the CPU, `jobs` threads share the blocks.
     """
 
     def __init__(
         self, matrix: Matrix, activation: Activation, device: str, jobs: int, emphasis: float = 1
     ) -> None:
         self.activation, self.jobs, self.emphasis = activation, jobs, emphasis
-        size = max(_BLOCK_CELLS // matrix.shape[1], _FEWEST_ROWS)
+        size = max(BLOCK_CELLS * (1 if device == "cpu" else GPU_STRETCH) // matrix.shape[1], _FEWEST_ROWS)
         self.blocks = [_block(matrix, slice(at, at + size), device) for at in range(0, matrix.shape[0], size)]
 
     def errors(self, hidden: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -64,6 +65,8 @@ class Target:
     def compare(self, hidden: Tensor, weight: Tensor, gradients: bool) -> Iterator[tuple[Tensor, ...]]:
         """For each block, its errors and, if asked, their sum's gradients to `hidden` and to `weight`."""
         work = partial(self._compare, hidden.detach(), weight.detach(), gradients)
+        if not hidden.is_cpu:
+            return map(work, self.blocks)
         return in_background((partial(work, block) for block in self.blocks), self.jobs)
 
     def _compare(self, hidden: Tensor, weight: Tensor, gradients: bool, block: _Block) -> tuple[Tensor, ...]:

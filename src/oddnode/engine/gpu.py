@@ -1,20 +1,24 @@
-"""Setting up a GPU for a run: one stream and one pool of memory, which PyTorch and CuPy share."""
+"""Setting up a GPU for a run: the checks before it, and one stream and memory pool for PyTorch and CuPy."""
 
+import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
+from threading import RLock
 from typing import Any
 
+import numpy as np
 import torch
 
-from oddnode.devices import Device, using
+from oddnode.devices import GPU_STRETCH, Device, using
 from oddnode.engine.workers import cluster
 from oddnode.errors import OddnodeError
 from oddnode.kernels.matrix import GpuMatrix
-from oddnode.memory import require_memory
+from oddnode.memory import format_bytes, require_memory
 
-STRETCH = 64
 _REMEDY = "Use a larger GPU, fewer columns, or the device cpu."
+_LIBRARIES = 1e8  # bytes that cuBLAS works in
+_one_at_a_time = RLock()  # another thread's work would end up in a recorded step
 
 
 def require_gpu(with_arrays: bool) -> None:
@@ -26,19 +30,23 @@ def require_gpu(with_arrays: bool) -> None:
         _cupy()
 
 
+@contextmanager
+def gpu_run(work: str, needed: float, with_arrays: bool) -> Iterator[None]:
+    """Refuse `work` unless `needed` bytes are free. Another program may still take them later."""
+    with _one_at_a_time:
+        needed += _LIBRARIES
+        logging.getLogger("oddnode").info("It needs about %s of GPU memory.", format_bytes(needed))
+        try:
+            require_memory(needed, work, _REMEDY, "GPU memory", free_memory())
+            with gpu_arrays() if with_arrays else _ordered_sums():
+                yield
+        except torch.OutOfMemoryError as error:
+            raise OddnodeError(f"{work} ran out of GPU memory. {_REMEDY}") from error
+
+
 def free_memory() -> int:
     """Bytes that the GPU has free, with those that PyTorch holds for reuse."""
     return torch.cuda.mem_get_info()[0] + torch.cuda.memory_reserved() - torch.cuda.memory_allocated()
-
-
-@contextmanager
-def gpu_memory(needed: float, work: str) -> Iterator[None]:
-    """Refuse work that would not fit. Another program may still take the memory later."""
-    require_memory(needed, work, _REMEDY, "GPU memory", free_memory())
-    try:
-        yield
-    except torch.OutOfMemoryError as error:
-        raise OddnodeError(f"{work} ran out of GPU memory. {_REMEDY}") from error
 
 
 @contextmanager
@@ -56,9 +64,21 @@ def gpu_arrays() -> Iterator[None]:
         torch.cuda.stream(stream),
         cupy.cuda.Stream.from_external(stream),
         cupy.cuda.using_allocator(allocate),
-        using(Device(cupy, GpuMatrix, STRETCH)),
+        using(Device(cupy, GpuMatrix, GPU_STRETCH)),
     ):
         yield
+
+
+@contextmanager
+def _ordered_sums() -> Iterator[None]:
+    """By default, PyTorch adds up scattered gradients in whatever order its threads finish."""
+    before = torch.are_deterministic_algorithms_enabled()
+    only_warns = torch.is_deterministic_algorithms_warn_only_enabled()
+    torch.use_deterministic_algorithms(True, warn_only=True)
+    try:
+        yield
+    finally:
+        torch.use_deterministic_algorithms(before, warn_only=only_warns)
 
 
 @cache
@@ -68,10 +88,12 @@ def _stream(device: int) -> torch.cuda.Stream:
 
 
 def _cupy() -> Any:
-    try:
+    with suppress(ImportError):
         import cupy
-    except ImportError as error:
-        raise OddnodeError(
-            'This method needs CuPy on a GPU. In the project\'s folder, run: pip install ".[cuda]"'
-        ) from error
-    return cupy
+
+        if np.lib.NumpyVersion(cupy.__version__) >= "14.2.0" and torch.__version__ >= "2.11":
+            return cupy
+    raise OddnodeError(
+        "On a GPU, this method needs CuPy 14.2 and PyTorch 2.11, or later ones. "
+        'In the project\'s folder, run: pip install ".[cuda]"'
+    )

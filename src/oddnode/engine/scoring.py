@@ -40,9 +40,10 @@ def score(network: ContrastiveNetwork, sampler: Sampler, strangers: Scores, node
 
     "contrast" is the mean of the heads' weighted sum, and "spread" is that sum's standard deviation.
     """
-    chunk = max(network.chunk // len(next(iter(strangers.values()))), 1)
-    task = partial(_score_range, network, sampler, strangers, here(nodes), chunk * current().stretch)
-    size = chunk * min(_CHUNKS_PER_TASK, 1 + len(nodes) // (16 * chunk))
+    stretch = current().stretch
+    chunk = max(network.chunk * stretch // len(next(iter(strangers.values()))), 1)
+    task = partial(_score_range, network, sampler, strangers, here(nodes), chunk)
+    size = max(chunk * min(_CHUNKS_PER_TASK, 1 + len(nodes) // (16 * chunk)) // stretch, 1)
     return host(_join(list(map_ranges(task, len(nodes), size, "Scoring"))))
 
 

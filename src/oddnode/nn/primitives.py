@@ -66,8 +66,8 @@ def plain_pool(
 
 
 def plain_match(queries: Tensor, contexts: Tensor, negatives: int) -> Tensor:
-    products = [(queries[:, None] * contexts.roll(shift, 0)).sum(-1) for shift in range(negatives + 1)]
-    return torch.stack(products, -1)
+    shifted = [contexts, *(contexts.roll(shift, 0) for shift in range(1, negatives + 1))]
+    return torch.stack([(queries[:, None] * others).sum(-1) for others in shifted], -1)
 
 
 def _training_on_gpu() -> bool:

@@ -12,6 +12,8 @@ from torch.nn.functional import embedding_bag
 from oddnode.graph import Matrix
 from oddnode.kernels.maxima import best_neighbours
 
+_MAXIMUM = 2  # as `torch.embedding_bag` numbers its modes
+
 
 class SparseMatrix:
     """A constant matrix, for `matrix @ tensor`. It keeps its transpose, so that gradients need no sorting."""
@@ -32,11 +34,14 @@ class SparseMatrix:
 
     def maximum(self, dense: Tensor) -> Tensor:
         """For each row, the column-wise maximum of the rows of `dense` that it names, or zeros."""
-        if not dense.is_cpu:
-            return embedding_bag(self.indices, dense, self.indptr[:-1], mode="max")
-        best = np.empty((self.shape[0], dense.shape[1]), np.int64)
-        best_neighbours(self.indptr.numpy(), self.indices.numpy(), dense.numpy(force=True), best)
-        return dense.gather(0, torch.from_numpy(best)) * (self.indptr.diff() > 0)[:, None]
+        if dense.is_cpu:
+            best = torch.empty((self.shape[0], dense.shape[1]), dtype=torch.int64, device="cpu")
+            best_neighbours(self.indptr.numpy(), self.indices.numpy(), dense.numpy(force=True), best.numpy())
+        else:  # only where the maxima are, since this function's own gradient adds up in no fixed order
+            best = torch.embedding_bag(dense.detach(), self.indices, self.indptr[:-1], mode=_MAXIMUM)[
+                3
+            ].clamp(min=0)
+        return dense.gather(0, best) * (self.indptr.diff() > 0)[:, None]
 
     @cached_property
     def rows(self) -> Tensor:

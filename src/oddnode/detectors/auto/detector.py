@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from oddnode.detectors.auto.context import Contexts
-from oddnode.detectors.auto.embedding import RANK, fit_embedding, stacked
+from oddnode.detectors.auto.embedding import BLOCK, RANK, fit_embedding, stacked
 from oddnode.detectors.auto.extremity import extremity, fit_extremity
 from oddnode.detectors.auto.fusion import FLAG, Measures, fit_fusion, fuse
 from oddnode.detectors.auto.mismatch import fit_mismatch, mismatch
@@ -16,7 +16,7 @@ from oddnode.detectors.auto.ring import fit_tightness, overlaps, rings
 from oddnode.detectors.auto.verdicts import Clues, apply_verdicts, checked_verdicts, fit_verdicts
 from oddnode.detectors.base import Detector
 from oddnode.detectors.result import Evidence
-from oddnode.devices import CPU, here, host, using
+from oddnode.devices import CPU, GPU_STRETCH, here, host, using
 from oddnode.engine.workers import threads
 from oddnode.graph import Edges, Graph, Matrix
 
@@ -120,7 +120,10 @@ class Auto(Detector):
         return FLAG
 
     def _gpu_memory(self, graph: Graph, n_features: int) -> float:
-        return 2 * self._memory(graph, n_features)
+        n, words = graph.n_nodes, self.encoding_.words
+        contexts, rings = 8 * min(n_features + 1, RANK) * n + 30 * graph.n_edges, 80 * graph.n_edges
+        in_flight = min(n, BLOCK * GPU_STRETCH) * (6000 + (0 if words else 24 * n_features))
+        return max(contexts, rings) + 100 * n + in_flight + (24 * graph.attributes.size if words else 0)
 
     def _memory(self, graph: Graph, n_features: int) -> float:
         return (8 * min(n_features + 1, RANK) + 150) * graph.n_nodes + 40 * graph.n_edges

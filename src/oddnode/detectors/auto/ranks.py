@@ -11,8 +11,8 @@ _KNOTS = 512
 def fit_ranks(values: np.ndarray) -> Tree:
     """Some of the values, each with the share that lies below it."""
     ordered = np.sort(values)
-    knots = np.unique(ordered[np.arange(_KNOTS) * len(ordered) // _KNOTS])
-    return host({"knots": knots, "shares": np.searchsorted(ordered, knots) / len(ordered)})
+    knots = np.unique(host(ordered[np.arange(_KNOTS) * len(ordered) // _KNOTS]))
+    return {"knots": knots, "shares": host(np.searchsorted(ordered, here(knots))) / len(ordered)}
 
 
 def rank(ranks: Tree, values: np.ndarray) -> np.ndarray:
