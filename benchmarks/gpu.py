@@ -10,10 +10,10 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import torch
 from scale import KINDS
+from sklearn.metrics import roc_auc_score
 
 from oddnode import SCALA, Auto, load_dataset
-from oddnode.bench.metrics import measure
-from oddnode.detectors import detector_class
+from oddnode.detectors import METHODS, detector_class
 
 
 def timed(model, graph):
@@ -22,17 +22,26 @@ def timed(model, graph):
     start = time.perf_counter()
     model.fit(graph.replace())  # a copy that has nothing cached
     seconds = time.perf_counter() - start
-    return seconds, torch.cuda.max_memory_allocated() / 1e9, measure(graph, model.result_)["roc_auc"]
+    return (
+        seconds,
+        torch.cuda.max_memory_allocated() / 1e9,
+        roc_auc_score(graph.labels, model.decision_scores_),
+    )
+
+
+def warm(method, graph):
+    """The same for a second fit, which has nothing to compile."""
+    detector_class(method)(device="cuda").fit(graph)
+    return timed(detector_class(method)(device="cuda"), graph)
 
 
 def large(options):
-    print("| Attributes | Method | First fit | Second fit | GPU GB | ROC-AUC |\n|---|---|---|---|---|---|")
+    print("| Attributes | Method | Seconds | GPU GB | ROC-AUC |\n|---|---|---|---|---|")
     graphs = list(ThreadPoolExecutor().map(lambda make: make(options.nodes), KINDS.values()))
     for kind, graph in zip(KINDS, graphs, strict=True):
         for method in ("auto", "scala"):
-            first, second = (timed(detector_class(method)(device="cuda"), graph) for _ in range(2))
-            cells = f"{first[0]:.1f} s | {second[0]:.1f} s | {second[1]:.1f} | {second[2]:.4f}"
-            print(f"| {kind} | `{method}` | {cells} |", flush=True)
+            seconds, peak, accuracy = warm(method, graph)
+            print(f"| {kind} | `{method}` | {seconds:.1f} | {peak:.1f} | {accuracy:.4f} |", flush=True)
 
 
 def paper(options):
@@ -50,11 +59,11 @@ def paper(options):
 
 
 def methods(options):
-    print("| Method | Pubmed, defaults | ROC-AUC |\n|---|---|---|")
-    graph = load_dataset("pubmed")
-    for method in ("cola", "anemone", "sl-gad", "sub-cr", "gradate", "nlgad", "arise"):
-        _, (seconds, _, accuracy) = (timed(detector_class(method)(device="cuda"), graph) for _ in range(2))
-        print(f"| `{method}` | {seconds:.2f} s | {accuracy:.3f} |", flush=True)
+    print("| Method | Seconds | ROC-AUC |\n|---|---|---|")
+    graph = load_dataset("cora")
+    for method in (name for name in METHODS if name not in ("radar", "anomalous", "lof", "scan", "amen")):
+        seconds, _, accuracy = warm(method, graph)
+        print(f"| `{method}` | {seconds:.2f} | {accuracy:.3f} |", flush=True)
 
 
 if __name__ == "__main__":

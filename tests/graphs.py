@@ -6,8 +6,25 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 from oddnode import Graph
+
+NUMBERS = np.random.default_rng(0).normal(size=(6, 3))
+PIECES = sparse.coo_array(
+    ([1, 1, 1, 1], ([0, 1, 2, 3], [1, 2, 0, 4])), (6, 6)
+)  # a triangle, a pair, a lone node
+ODD_GRAPHS = {  # on which textbook formulas divide by zero
+    "one node": Graph([[0]], [[1.5]]),
+    "two nodes": Graph([[0, 1], [1, 0]], NUMBERS[:2]),
+    "pieces": Graph(PIECES, NUMBERS),
+    "no edges": Graph(np.zeros((6, 6)), NUMBERS),
+    "complete": Graph(np.ones((6, 6)), NUMBERS),
+    "no attributes": Graph(PIECES),
+    "zeros": Graph(PIECES, np.zeros((6, 60))),
+    "equal rows": Graph(PIECES, np.ones((6, 3))),
+    "large values": Graph(PIECES, 1e6 * NUMBERS),
+}
 
 
 def data_file(name):

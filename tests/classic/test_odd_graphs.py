@@ -2,28 +2,11 @@
 
 import numpy as np
 import pytest
-from graphs import planted_graph, word_graph
-from scipy import sparse
+from graphs import ODD_GRAPHS, planted_graph, word_graph
 
-from oddnode import Graph
 from oddnode.detectors import detector_class
 
 METHODS = ["dominant", "radar", "anomalous", "lof", "scan", "amen", "ocgnn", "aagnn", "guide", "comga"]
-NUMBERS = np.random.default_rng(0).normal(size=(6, 3))
-PIECES = sparse.coo_array(
-    ([1, 1, 1, 1], ([0, 1, 2, 3], [1, 2, 0, 4])), (6, 6)
-)  # a triangle, a pair, a lone node
-GRAPHS = {
-    "one node": Graph([[0]], [[1.5]]),
-    "two nodes": Graph([[0, 1], [1, 0]], NUMBERS[:2]),
-    "pieces": Graph(PIECES, NUMBERS),
-    "no edges": Graph(np.zeros((6, 6)), NUMBERS),
-    "complete": Graph(np.ones((6, 6)), NUMBERS),
-    "no attributes": Graph(PIECES),
-    "zeros": Graph(PIECES, np.zeros((6, 60))),
-    "equal rows": Graph(PIECES, np.ones((6, 3))),
-    "large values": Graph(PIECES, 1e6 * NUMBERS),
-}
 
 
 def quick(method, epochs, **settings):
@@ -35,7 +18,7 @@ def quick(method, epochs, **settings):
 @pytest.mark.parametrize("raw", [False, True], ids=["encoded", "raw"])
 @pytest.mark.parametrize("method", METHODS)
 def test_every_node_gets_a_finite_score(method, raw):
-    for name, graph in GRAPHS.items():
+    for name, graph in ODD_GRAPHS.items():
         scores = quick(method, 3, raw_attributes=raw, n_jobs=1).fit(graph).decision_scores_
         assert np.isfinite(scores).sum() == graph.n_nodes, name
 

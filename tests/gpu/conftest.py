@@ -5,8 +5,10 @@ import pytest
 import torch
 from gpu import stand_in
 
+from oddnode.detectors import METHODS, detector_class
 from oddnode.devices import using
 from oddnode.engine import gpu
+from oddnode.nn.contrast import ContrastiveNetwork
 
 
 @pytest.fixture(params=["stand-in", "real"])
@@ -23,14 +25,13 @@ def real_gpu():
 
 @pytest.fixture
 def stand_in_gpu(monkeypatch):
+    for method in METHODS:
+        detector_class(method)  # defines its network
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.nn.Module, "to", lambda network, device: network)
     monkeypatch.setattr(gpu, "_cupy", lambda: None)
     monkeypatch.setattr(gpu, "free_memory", lambda: 2**40)
     monkeypatch.setattr(gpu, "gpu_arrays", partial(using, stand_in.DEVICE))
-    monkeypatch.setattr("oddnode.engine.training.Replay", _unrecorded)
+    for network in ContrastiveNetwork.__subclasses__():
+        monkeypatch.setattr(network, "recordable", False)
     monkeypatch.setitem(sys.modules, "oddnode.kernels.cuda", stand_in)
-
-
-def _unrecorded(network, step):
-    return lambda plan: step(plan.sample(stand_in.Array(plan.draws)))

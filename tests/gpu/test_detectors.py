@@ -3,17 +3,19 @@
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
 
 import numpy as np
 import pytest
 import torch
-from graphs import communities, planted_graph, word_graph
+from graphs import ODD_GRAPHS, communities, planted_graph, word_graph
 
 import oddnode
 from oddnode import SCALA, Auto, Column, Graph, OddnodeError, generate
 from oddnode.detectors import detector_class
-from oddnode.devices import on_gpu
+from oddnode.detectors.cola import CoLANetwork
+from oddnode.devices import current, on_gpu
 from oddnode.engine import gpu
 from oddnode.io.folder import write_folder
 
@@ -97,6 +99,22 @@ def test_a_model_moves_between_devices(either_gpu, tmp_path, method, kind):
     assert oddnode.score_table(model, graph)["reason"][0]
 
 
+@pytest.mark.parametrize("raw", [False, True], ids=["encoded", "raw"])
+@pytest.mark.parametrize("method", ["auto", "scala", *BASELINES])
+def test_odd_graphs_get_finite_scores(either_gpu, method, raw):
+    model = detector_class(method)(device="cuda", raw_attributes=raw, **({} if method == "auto" else BRIEF))
+    for name, graph in ODD_GRAPHS.items():
+        assert np.isfinite(model.fit(graph).decision_scores_).sum() == graph.n_nodes, name
+
+
+def test_recorded_steps_are_the_steps_themselves(real_gpu, monkeypatch):
+    """NLGAD reads each step's logits, and these batches come in two sizes."""
+    model = detector_class("nlgad")(device="cuda", epochs=14, batch_size=45)
+    recorded = model.fit(word_graph()).decision_scores_
+    monkeypatch.setattr(CoLANetwork, "recordable", False)
+    np.testing.assert_allclose(recorded, model.fit(word_graph()).decision_scores_, atol=1e-5)
+
+
 def test_scala_lists_the_same_cut_edges(either_gpu):
     found, expected = (SCALA(device=name, **BRIEF).fit(word_graph()).cut_edges_ for name in ("cuda", "cpu"))
     assert len(found)
@@ -118,7 +136,7 @@ def test_a_rerun_is_identical(real_gpu, method, kind):
     np.testing.assert_array_equal(first.decision_scores_, second.decision_scores_)
 
 
-@pytest.mark.parametrize("kind", ["numbers", "words"])
+@pytest.mark.parametrize("kind", ["numbers", "words", "no edges"])
 @pytest.mark.parametrize("method", ["dominant", "ocgnn", "aagnn", "guide"])
 def test_a_whole_graph_network_scores_as_on_the_cpu(real_gpu, method, kind):
     model = detector_class(method)(device="cuda").fit(graph_of(kind))
@@ -133,17 +151,30 @@ def test_a_graph_too_large_for_the_gpu_is_refused_before_any_work(either_gpu, mo
         detector_class(method)(device="cuda").fit(planted_graph())
 
 
-def test_memory_that_runs_out_later_is_a_clear_error(real_gpu):
-    graph = generate(200_000, 2_000_000, 64)
+@contextmanager
+def capped_memory():
     torch.cuda.empty_cache()
     limit = torch.cuda.memory_reserved() + 2e8
     torch.cuda.set_per_process_memory_fraction(limit / torch.cuda.mem_get_info()[1])
     try:
-        with pytest.raises(OddnodeError, match="ran out of GPU memory"):
-            Auto(device="cuda").fit(graph)
+        yield
     finally:
         torch.cuda.set_per_process_memory_fraction(1.0)
+
+
+def test_memory_that_runs_out_later_is_a_clear_error(real_gpu):
+    graph = generate(200_000, 2_000_000, 64)
+    with capped_memory(), pytest.raises(OddnodeError, match="ran out of GPU memory"):
+        Auto(device="cuda").fit(graph)
     assert Auto(device="cuda").fit(graph).labels_.any()
+
+
+def test_a_sort_that_runs_out_of_memory_is_a_clear_error(real_gpu, capfd):
+    with pytest.raises(OddnodeError, match="ran out of GPU memory"), gpu.gpu_run("Sorting", 0, True):
+        values = current().arrays.arange(10**8)
+        with capped_memory():
+            values.sort()
+    assert "Traceback" not in capfd.readouterr().err
 
 
 def test_the_commands_run_on_a_gpu(real_gpu, tmp_path):

@@ -2,9 +2,8 @@
 
 import logging
 from collections.abc import Callable, Iterable
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
-from importlib import import_module
 from threading import Thread
 from typing import Any, ClassVar, Self, dataclass_transform
 
@@ -83,7 +82,9 @@ class Detector(_Estimator):
         if self.contamination is not None and self.top_k is not None:
             raise OddnodeError("Both a share and a top k of nodes to flag are set. Keep one.")
         if self.device == "cuda":
-            _gpu().require_gpu(self.takes_gpu_arrays)
+            from oddnode.engine.gpu import require_gpu  # late, since it loads PyTorch
+
+            require_gpu(self.takes_gpu_arrays)
         return self
 
     def fit(self, graph: Graph, y: Any = None) -> Self:
@@ -198,8 +199,12 @@ class Detector(_Estimator):
             work,
             "Use a larger machine, fewer columns, or a method that grows linearly, such as auto.",
         )
-        on_gpu = self.device == "cuda" and self._gpu_memory(graph, width)
-        with _gpu().gpu_run(work, on_gpu + table, self.takes_gpu_arrays) if on_gpu else nullcontext():
+        place: AbstractContextManager[None] = nullcontext()
+        if self.device == "cuda" and (needed := self._gpu_memory(graph, width)):
+            from oddnode.engine.gpu import gpu_run
+
+            place = gpu_run(work, needed + table, self.takes_gpu_arrays)
+        with place:
             return host(step(graph, self.encoding_.transform(graph), *rest))
 
     def _flag(self, graph: Graph, evidence: Evidence, nodes: np.ndarray, threshold: float) -> Result:
@@ -256,10 +261,6 @@ def _saved_name(cls: type[Detector]) -> str:
     """A method's name in the registry, or else the name of the user's own class."""
     homes = {(f"oddnode.detectors.{module}", name): method for method, (module, name) in METHODS.items()}
     return homes.get((".".join(cls.__module__.split(".")[:3]), cls.__name__), f"the class {cls.__name__}")
-
-
-def _gpu() -> Any:
-    return import_module("oddnode.engine.gpu")  # late, since it loads PyTorch
 
 
 def _require_graph(graph: Any) -> Graph:

@@ -29,6 +29,8 @@ class CoLA(ContrastiveDetector):
 
 
 class CoLANetwork(ContrastiveNetwork):
+    recordable = True
+
     def __init__(self, method: CoLA, features: Matrix, rng: np.random.Generator) -> None:
         super().__init__()
         self.encoder, self.discriminator = method._encoder(features, rng), Discriminator(rng, method.width)

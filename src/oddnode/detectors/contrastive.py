@@ -9,7 +9,7 @@ import numpy as np
 from oddnode.detectors.base import Detector
 from oddnode.detectors.result import Evidence
 from oddnode.detectors.settings import setting
-from oddnode.devices import GPU_STRETCH, here, on_gpu
+from oddnode.devices import current, here, on_gpu
 from oddnode.engine.sampling import Epochs, Sampler, View
 from oddnode.engine.scoring import Scores, draw_strangers, score
 from oddnode.engine.similarity import scale_rows
@@ -23,6 +23,7 @@ from oddnode.nn.encoder import Encoder
 from oddnode.nn.weights import export_weights, import_weights
 
 PUBLISHED: dict[str, Any] = {"batch_size": 300, "learning_rate": 1e-3, "epochs": 100, "rounds": 256}
+_ROUNDING = 1e-6
 _GPU_CHUNK_BYTES = 3 * 2**30
 _STEPS_PER_CHECKPOINT = 20
 _PASSES, _FEWEST_STEPS, _MOST_STEPS = 20, 100, 400  # more passes would learn a small graph by heart
@@ -91,7 +92,8 @@ class ContrastiveDetector(Detector):
 
     def _gpu_memory(self, graph: Graph, n_features: int) -> float:
         n, batch = graph.n_nodes, min(self.batch_size, graph.n_nodes) * self.subgraph_size
-        in_flight = min(n * (self.rounds * self._sample_bytes(n_features) + 20 * n), _GPU_CHUNK_BYTES)
+        samples, all_pairs = n * self.rounds * self._sample_bytes(n_features), 20 * n**2
+        in_flight = min(samples + all_pairs, _GPU_CHUNK_BYTES)
         dense_rows = 24 * batch * n_features  # a step's, and their copies in recordings
         return self._memory(graph, n_features) + 16 * graph.n_edges + in_flight + dense_rows
 
@@ -104,7 +106,7 @@ class ContrastiveDetector(Detector):
         """The network on its device."""
         network = self._network(features, rng)
         if on_gpu():
-            affordable = _GPU_CHUNK_BYTES // GPU_STRETCH // self._sample_bytes(features.shape[1])
+            affordable = _GPU_CHUNK_BYTES // current().stretch // self._sample_bytes(features.shape[1])
             network.chunk = min(network.chunk, affordable)
         return network.to(self.device)
 
@@ -133,4 +135,4 @@ class ContrastiveDetector(Detector):
     def _min_max(self, name: str, values: np.ndarray) -> np.ndarray:
         """`values` scaled by the bounds that they had over all nodes at fit."""
         low, high = self.state_.setdefault(f"bounds of {name}", [float(values.min()), float(values.max())])
-        return (values - low) / (high - low or 1.0)
+        return (values - low) / (high - low if high - low > _ROUNDING else 1.0)

@@ -33,8 +33,13 @@ class GenerativeDetector(ContrastiveDetector):
         rebuilt = max(min(self.batch_size, graph.n_nodes), self.rounds) * n_features
         return super()._memory(graph, n_features) + 64 * rebuilt
 
+    def _sample_bytes(self, n_features: int) -> int:
+        return super()._sample_bytes(n_features) + 16 * n_features
+
 
 class GenerativeNetwork(ContrastiveNetwork):
+    recordable = True
+
     def __init__(self, method: GenerativeDetector, features: Matrix) -> None:
         super().__init__()
         self.unscaled, self.reconstruction_weight = Rows(features), method.reconstruction_weight

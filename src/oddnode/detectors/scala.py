@@ -80,6 +80,8 @@ class SCALA(ContrastiveDetector):
 class _Network(ContrastiveNetwork):
     """An encoder for each view, and one discriminator for both (Eq. 4-13)."""
 
+    recordable = True
+
     def __init__(self, method: SCALA, features: Matrix, rng: np.random.Generator) -> None:
         super().__init__()
         self.dense_encoder, self.sparse_encoder = (

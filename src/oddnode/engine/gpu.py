@@ -1,8 +1,9 @@
 """Setting up a GPU for a run: the checks before it, and one stream and memory pool for PyTorch and CuPy."""
 
 import logging
+import re
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cache
 from threading import RLock
 from typing import Any
@@ -17,6 +18,7 @@ from oddnode.kernels.matrix import GpuMatrix
 from oddnode.memory import format_bytes, require_memory
 
 _REMEDY = "Use a larger GPU, fewer columns, or the device cpu."
+_EXHAUSTED = re.compile("out of memory|bad_alloc|ALLOC_FAILED")  # as CUDA, Thrust and cuBLAS say it
 _LIBRARIES = 1e8  # bytes that cuBLAS works in
 _one_at_a_time = RLock()  # another thread's work would end up in a recorded step
 
@@ -40,7 +42,9 @@ def gpu_run(work: str, needed: float, with_arrays: bool) -> Iterator[None]:
             require_memory(needed, work, _REMEDY, "GPU memory", free_memory())
             with gpu_arrays() if with_arrays else _ordered_sums():
                 yield
-        except torch.OutOfMemoryError as error:
+        except (MemoryError, RuntimeError) as error:
+            if not _EXHAUSTED.search(str(error)):
+                raise
             raise OddnodeError(f"{work} ran out of GPU memory. {_REMEDY}") from error
 
 
@@ -55,7 +59,10 @@ def gpu_arrays() -> Iterator[None]:
     cupy, stream = _cupy(), _stream(torch.cuda.current_device())
 
     def allocate(size: int) -> Any:
-        block = torch.empty(size, dtype=torch.uint8, device=stream.device)
+        try:
+            block = torch.empty(size, dtype=torch.uint8, device=stream.device)
+        except torch.OutOfMemoryError as error:
+            raise MemoryError(error) from None  # the one kind that CuPy's sorts expect
         return cupy.cuda.MemoryPointer(
             cupy.cuda.UnownedMemory(block.data_ptr(), size, block, stream.device_index), 0
         )
@@ -88,12 +95,12 @@ def _stream(device: int) -> torch.cuda.Stream:
 
 
 def _cupy() -> Any:
-    with suppress(ImportError):
+    remedy = 'In the project\'s folder, run: pip install ".[cuda]"'
+    try:
         import cupy
-
-        if np.lib.NumpyVersion(cupy.__version__) >= "14.2.0" and torch.__version__ >= "2.11":
-            return cupy
-    raise OddnodeError(
-        "On a GPU, this method needs CuPy 14.2 and PyTorch 2.11, or later ones. "
-        'In the project\'s folder, run: pip install ".[cuda]"'
-    )
+    except ImportError as error:
+        cause = str(error.__cause__ or error).strip().partition("\n")[0]
+        raise OddnodeError(f"On a GPU, this method needs CuPy ({cause}). {remedy}") from error
+    if np.lib.NumpyVersion(cupy.__version__) < "14.2.0" or torch.__version__ < "2.11":
+        raise OddnodeError(f"On a GPU, this method needs at least CuPy 14.2 and PyTorch 2.11. {remedy}")
+    return cupy

@@ -24,6 +24,8 @@ class Replay:
         self.recordings: dict[tuple[int, ...], tuple[torch.cuda.CUDAGraph, Tensor, Any]] = {}
 
     def __call__(self, plan: Plan) -> Tensor:
+        if not self.network.recordable:
+            return self.step(plan.sample(here(plan.draws)))
         size = plan.draws.shape
         if size not in self.inputs:
             self.inputs[size] = here(plan.draws)

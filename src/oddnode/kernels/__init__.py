@@ -7,7 +7,6 @@ callees share a file.
 import logging
 from collections.abc import Callable
 from functools import wraps
-from importlib import import_module
 from typing import Any, TypeVar, cast
 
 import numba
@@ -63,6 +62,8 @@ def portable(function: F) -> F:
         if isinstance(arguments[0], np.ndarray):
             on_cpu(*arguments)
         else:
-            import_module("oddnode.kernels.cuda").launch(function, arguments)
+            from oddnode.kernels.cuda import launch
+
+            launch(function, arguments)
 
     return cast(F, run)

@@ -64,6 +64,7 @@ class ContrastiveNetwork(nn.Module):
     """A contrastive method's model. It is given one `Subgraphs` for each of the method's views."""
 
     chunk = 16_384  # samples to score at a time
+    recordable = False  # whether `loss` is only tensor operations on the views, the same in every step
     latest: tuple[
         np.ndarray, list[tuple[float, Tensor]]
     ]  # the last step's targets, and heads' weights and logits

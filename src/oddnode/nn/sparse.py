@@ -38,9 +38,8 @@ class SparseMatrix:
             best = torch.empty((self.shape[0], dense.shape[1]), dtype=torch.int64, device="cpu")
             best_neighbours(self.indptr.numpy(), self.indices.numpy(), dense.numpy(force=True), best.numpy())
         else:  # only where the maxima are, since this function's own gradient adds up in no fixed order
-            best = torch.embedding_bag(dense.detach(), self.indices, self.indptr[:-1], mode=_MAXIMUM)[
-                3
-            ].clamp(min=0)
+            *_, best = torch.embedding_bag(dense.detach(), self.indices, self.indptr[:-1], mode=_MAXIMUM)
+            best = best.clamp(min=0)  # an empty row has -1
         return dense.gather(0, best) * (self.indptr.diff() > 0)[:, None]
 
     @cached_property

@@ -121,9 +121,10 @@ class Auto(Detector):
 
     def _gpu_memory(self, graph: Graph, n_features: int) -> float:
         n, words = graph.n_nodes, self.encoding_.words
-        contexts, rings = 8 * min(n_features + 1, RANK) * n + 30 * graph.n_edges, 80 * graph.n_edges
-        in_flight = min(n, BLOCK * GPU_STRETCH) * (6000 + (0 if words else 24 * n_features))
-        return max(contexts, rings) + 100 * n + in_flight + (24 * graph.attributes.size if words else 0)
+        contexts, triangles = 8 * min(n_features + 1, RANK) * n + 30 * graph.n_edges, 80 * graph.n_edges
+        each_row = 6000 + (0 if words else 24 * n_features)  # its distances to the anchors, and its gaps
+        in_flight = min(n, BLOCK * GPU_STRETCH) * each_row
+        return max(contexts, triangles) + 100 * n + in_flight + (24 * graph.attributes.size if words else 0)
 
     def _memory(self, graph: Graph, n_features: int) -> float:
         return (8 * min(n_features + 1, RANK) + 150) * graph.n_nodes + 40 * graph.n_edges
