@@ -83,13 +83,14 @@ def _write(model: "Detector", graph: "Graph", result: "Result", outputs: Outputs
     from oddnode.explain.table import table_of
     from oddnode.io import write_table
 
-    table = table_of(Case(model, graph, result), None if outputs.output else outputs.show)
+    case = Case(model, graph, result)
+    table = table_of(case, None if outputs.output else outputs.show)
     if outputs.output:
         write_table(outputs.output, table)
     if outputs.report:
-        from oddnode.report import write_report
+        from oddnode.report.page import write_page
 
-        write_report(outputs.report, model, graph, result)
+        write_page(outputs.report, case)
     top = zip(
         *(table[name][: outputs.show] for name in ("rank", "node", "score", "flagged", "reason")), strict=True
     )

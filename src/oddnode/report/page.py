@@ -27,7 +27,11 @@ _DRAWN_MEMBERS = 20
 
 def write_report(path: PathLike, model: Detector, graph: Graph, result: Result | None = None) -> None:
     """Write one HTML file that needs no network. `result` is as for `score_table`."""
-    page = _template().render(_contents(Case(model, graph, result)))
+    write_page(path, Case(model, graph, result))
+
+
+def write_page(path: PathLike, case: Case) -> None:
+    page = _template().render(_contents(case))
     with atomic_path(path) as scratch:
         scratch.write_text(page, encoding="utf-8", errors="replace")
 
