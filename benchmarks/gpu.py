@@ -46,7 +46,7 @@ def large(options):
 
 def paper(options):
     print("| Graph | Method | GPU | CPU | ROC-AUC, GPU | CPU | Seeds' range |\n|---|---|---|---|---|---|---|")
-    for name in ("cora", "citeseer", "pubmed"):
+    for name in ("cora", "citeseer"):
         graph = load_dataset(name)
         for title, model in (("SCALA, preset", SCALA.preset(name)), ("`auto`", Auto())):
             gpu, cpu = (
@@ -61,7 +61,9 @@ def paper(options):
 def methods(options):
     print("| Method | Seconds | ROC-AUC |\n|---|---|---|")
     graph = load_dataset("cora")
-    for method in (name for name in METHODS if name not in ("radar", "anomalous", "lof", "scan", "amen")):
+    for method in (
+        name for name in METHODS if name not in ("auto", "radar", "anomalous", "lof", "scan", "amen")
+    ):
         seconds, _, accuracy = warm(method, graph)
         print(f"| `{method}` | {seconds:.2f} | {accuracy:.3f} |", flush=True)
 
