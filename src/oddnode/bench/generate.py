@@ -9,7 +9,8 @@ from scipy import sparse
 
 from oddnode.bench.inject import clique_edges, labelled
 from oddnode.errors import OddnodeError
-from oddnode.graph import Column, Graph, frozen
+from oddnode.graph import Column, Graph
+from oddnode.matrices import frozen
 from oddnode.memory import require_memory
 
 _KINDS = ("clique", "rewired", "swapped", "extreme")

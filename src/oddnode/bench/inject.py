@@ -7,7 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from oddnode.errors import OddnodeError, unknown
-from oddnode.graph import Graph, Matrix, frozen
+from oddnode.graph import Graph
+from oddnode.matrices import Matrix, frozen
 from oddnode.memory import require_memory
 
 KINDS = ("standard", "subtle")

@@ -10,7 +10,8 @@ from sklearn.utils.extmath import row_norms
 
 from oddnode.columns import Encoding
 from oddnode.detectors.structure import shared_neighbours, with_structure
-from oddnode.graph import Graph, Matrix
+from oddnode.graph import Graph
+from oddnode.matrices import Matrix
 
 _BLOCK = 16_384
 _HUB_CAP = 1024  # triangles are exact unless both ends of an edge have more neighbours

@@ -11,7 +11,8 @@ from oddnode.columns.levels import fit_levels, level_features
 from oddnode.columns.numbers import Codec, encode_numbers, fit_number
 from oddnode.devices import current, here, host, library
 from oddnode.errors import OddnodeError
-from oddnode.graph import Column, Graph, Matrix, dense
+from oddnode.graph import Column, Graph
+from oddnode.matrices import Matrix, dense
 
 _FIT_ROWS = 50_000
 _BLOCK_CELLS = 1 << 17

@@ -12,7 +12,8 @@ from oddnode.detectors.result import Evidence
 from oddnode.detectors.settings import setting
 from oddnode.detectors.sizes import stored_cells
 from oddnode.engine.training import Trainer
-from oddnode.graph import Graph, Matrix
+from oddnode.graph import Graph
+from oddnode.matrices import Matrix
 from oddnode.nn.sparse import Operand, operand
 from oddnode.nn.weights import uniform
 

@@ -10,9 +10,10 @@ from oddnode.detectors.base import Detector
 from oddnode.detectors.result import Evidence
 from oddnode.detectors.sizes import stored_cells
 from oddnode.engine.workers import gather
-from oddnode.graph import Edges, Graph, Matrix, frozen
+from oddnode.graph import Edges, Graph
 from oddnode.kernels.ego_nets import inner_sums
 from oddnode.kernels.products import SparseRows
+from oddnode.matrices import Matrix, frozen
 from oddnode.nn.layers import with_loops
 
 _BLOCK_CELLS = 2**17

@@ -10,7 +10,7 @@ from oddnode.detectors.contrastive import PUBLISHED
 from oddnode.detectors.result import Evidence
 from oddnode.detectors.settings import setting
 from oddnode.engine.scoring import Scores
-from oddnode.graph import Matrix
+from oddnode.matrices import Matrix
 from oddnode.nn.contrast import Discriminator, Head
 from oddnode.nn.encoder import Subgraphs, patch_readout
 

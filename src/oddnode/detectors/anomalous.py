@@ -8,7 +8,8 @@ from scipy import sparse
 from oddnode.detectors.residual import FIRST_LENGTH, Residual, Update, reweigh, solve
 from oddnode.detectors.settings import setting
 from oddnode.engine.workers import gather
-from oddnode.graph import Graph, Matrix, row_lengths
+from oddnode.graph import Graph
+from oddnode.matrices import Matrix, row_lengths
 
 _BLOCK_COLUMNS = 64
 

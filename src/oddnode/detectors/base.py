@@ -20,7 +20,8 @@ from oddnode.detectors.structure import needs_structure, with_structure
 from oddnode.devices import host
 from oddnode.engine.workers import threads
 from oddnode.errors import OddnodeError, unknown
-from oddnode.graph import Graph, Matrix
+from oddnode.graph import Graph
+from oddnode.matrices import Matrix
 from oddnode.memory import format_bytes, require_memory
 from oddnode.storage import Tree, read_tree, write_tree
 

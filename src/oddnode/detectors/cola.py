@@ -7,7 +7,7 @@ import numpy as np
 
 from oddnode.detectors.contrastive import PUBLISHED, ContrastiveDetector
 from oddnode.detectors.settings import setting
-from oddnode.graph import Matrix
+from oddnode.matrices import Matrix
 from oddnode.nn.contrast import ContrastiveNetwork, Discriminator, Head
 from oddnode.nn.encoder import Subgraphs, mean_readout
 

@@ -14,7 +14,8 @@ from oddnode.detectors.full_batch import FullBatch
 from oddnode.detectors.reconstruction import SIGMOID, Autoencoder, Target, last_activation
 from oddnode.detectors.settings import setting
 from oddnode.detectors.sizes import stored_cells
-from oddnode.graph import Graph, Matrix
+from oddnode.graph import Graph
+from oddnode.matrices import Matrix
 from oddnode.nn.layers import Convolution, propagation, with_loops
 from oddnode.nn.sparse import Operand, SparseMatrix, operand
 from oddnode.nn.weights import glorot

@@ -15,9 +15,10 @@ from oddnode.engine.scoring import Scores, draw_strangers, score
 from oddnode.engine.similarity import scale_rows
 from oddnode.engine.training import Trainer
 from oddnode.engine.workers import threads
-from oddnode.graph import Graph, Matrix
+from oddnode.graph import Graph
 from oddnode.kernels.lanes import LANES
 from oddnode.kernels.products import Rows
+from oddnode.matrices import Matrix
 from oddnode.nn.contrast import ContrastiveNetwork
 from oddnode.nn.encoder import Encoder
 from oddnode.nn.weights import export_weights, import_weights

@@ -13,7 +13,8 @@ from oddnode.detectors.settings import setting
 from oddnode.devices import GPU_STRETCH
 from oddnode.engine.training import Trainer
 from oddnode.engine.workers import threads
-from oddnode.graph import Graph, Matrix
+from oddnode.graph import Graph
+from oddnode.matrices import Matrix
 from oddnode.nn.weights import export_weights, import_weights
 
 

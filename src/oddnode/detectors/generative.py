@@ -9,8 +9,9 @@ from oddnode.detectors.contrastive import ContrastiveDetector
 from oddnode.detectors.result import Evidence
 from oddnode.detectors.settings import setting
 from oddnode.engine.scoring import Scores
-from oddnode.graph import Graph, Matrix
+from oddnode.graph import Graph
 from oddnode.kernels.products import Rows
+from oddnode.matrices import Matrix
 from oddnode.nn.contrast import ContrastiveNetwork, Head
 from oddnode.nn.encoder import Subgraphs
 from oddnode.nn.tensors import as_tensor

@@ -12,8 +12,9 @@ from oddnode.detectors.anemone import ANEMONE, TwoScaleNetwork
 from oddnode.detectors.contrastive import PUBLISHED
 from oddnode.detectors.settings import setting
 from oddnode.engine.sampling import Adjacency, View
-from oddnode.graph import Edges, Graph, Matrix
+from oddnode.graph import Edges, Graph
 from oddnode.kernels.products import Rows
+from oddnode.matrices import Matrix
 from oddnode.nn.contrast import Head
 from oddnode.nn.encoder import Subgraphs
 from oddnode.nn.primitives import match

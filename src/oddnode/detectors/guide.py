@@ -15,7 +15,8 @@ from oddnode.detectors.reconstruction import RELU, Autoencoder, Target
 from oddnode.detectors.settings import setting
 from oddnode.detectors.sizes import stored_cells
 from oddnode.engine.training import Trainer
-from oddnode.graph import Graph, Matrix, dense
+from oddnode.graph import Graph
+from oddnode.matrices import Matrix, dense
 from oddnode.nn.layers import Convolution, DifferenceAttention, Dropout, Stack, propagation
 from oddnode.nn.sparse import Operand, SparseMatrix, operand
 

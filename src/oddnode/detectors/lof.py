@@ -11,7 +11,8 @@ from oddnode.detectors.base import Detector
 from oddnode.detectors.result import Evidence
 from oddnode.detectors.settings import setting
 from oddnode.engine.workers import gather
-from oddnode.graph import Graph, Matrix
+from oddnode.graph import Graph
+from oddnode.matrices import Matrix
 
 _BLOCK_PAIRS = 2**24
 _FEWEST_ROWS = 64

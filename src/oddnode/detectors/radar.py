@@ -5,7 +5,8 @@ from scipy import linalg, sparse
 
 from oddnode.detectors.residual import FIRST_LENGTH, Residual, Update
 from oddnode.detectors.settings import setting
-from oddnode.graph import Graph, Matrix, dense, row_lengths
+from oddnode.graph import Graph
+from oddnode.matrices import Matrix, dense, row_lengths
 
 _BLOCK_CELLS = 2**22
 

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from oddnode.detectors.result import Evidence
 from oddnode.devices import GPU_STRETCH
 from oddnode.engine.workers import in_background
-from oddnode.graph import Matrix
+from oddnode.matrices import Matrix
 from oddnode.storage import Tree
 
 BLOCK_CELLS = 2**18

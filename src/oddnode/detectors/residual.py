@@ -11,7 +11,8 @@ from oddnode.detectors.base import Detector
 from oddnode.detectors.result import Evidence
 from oddnode.detectors.settings import setting
 from oddnode.engine.workers import map_ranges
-from oddnode.graph import Graph, Matrix, dense, row_lengths
+from oddnode.graph import Graph
+from oddnode.matrices import Matrix, dense, row_lengths
 from oddnode.progress import track
 
 _BLOCK_CELLS = 2**16

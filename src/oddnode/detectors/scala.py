@@ -12,8 +12,9 @@ from oddnode.devices import here, host
 from oddnode.engine.sampling import Sampler, View
 from oddnode.engine.scoring import score
 from oddnode.engine.similarity import Similarity
-from oddnode.graph import Graph, Matrix
+from oddnode.graph import Graph
 from oddnode.kernels.products import Rows
+from oddnode.matrices import Matrix
 from oddnode.nn.contrast import ContrastiveNetwork, Discriminator, Head
 from oddnode.nn.encoder import AttentionReadout, Subgraphs, mean_readout
 

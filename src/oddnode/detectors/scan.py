@@ -8,7 +8,8 @@ from oddnode.detectors.base import Detector
 from oddnode.detectors.result import Evidence
 from oddnode.detectors.settings import setting
 from oddnode.detectors.structure import shared_neighbours
-from oddnode.graph import Graph, Matrix
+from oddnode.graph import Graph
+from oddnode.matrices import Matrix
 
 MEMBER, HUB, OUTLIER = 0.0, 1.0, 2.0
 

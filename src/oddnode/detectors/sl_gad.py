@@ -11,8 +11,9 @@ from torch import Tensor
 from oddnode.detectors.contrastive import PUBLISHED
 from oddnode.detectors.generative import GenerativeDetector, GenerativeNetwork
 from oddnode.engine.sampling import View
-from oddnode.graph import Graph, Matrix
+from oddnode.graph import Graph
 from oddnode.kernels.products import Rows
+from oddnode.matrices import Matrix
 from oddnode.nn.contrast import Discriminator, Head
 from oddnode.nn.encoder import Layer, Subgraphs, mean_readout
 

@@ -5,8 +5,9 @@ from functools import partial
 import numpy as np
 
 from oddnode.engine.workers import gather
-from oddnode.graph import Column, Edges, Graph, dense, frozen
+from oddnode.graph import Column, Edges, Graph
 from oddnode.kernels.triangles import EXACT, edge_triangles
+from oddnode.matrices import dense, frozen
 
 HUB_CAP = 64
 

@@ -12,8 +12,9 @@ from oddnode.detectors.generative import GenerativeDetector, GenerativeNetwork
 from oddnode.detectors.settings import setting
 from oddnode.engine.diffusion import diffusion
 from oddnode.engine.sampling import View
-from oddnode.graph import Graph, Matrix
+from oddnode.graph import Graph
 from oddnode.kernels.products import Rows
+from oddnode.matrices import Matrix
 from oddnode.nn.contrast import Discriminator, Head
 from oddnode.nn.encoder import Layer, Subgraphs, mean_readout
 

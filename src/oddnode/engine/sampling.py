@@ -12,10 +12,11 @@ import numpy as np
 from oddnode.devices import here, library, on_gpu
 from oddnode.engine.similarity import Similarity
 from oddnode.engine.workers import in_background
-from oddnode.graph import Edges, frozen
+from oddnode.graph import Edges
 from oddnode.kernels.lanes import WINDOW
 from oddnode.kernels.products import Rows
 from oddnode.kernels.walks import adjacency_blocks, list_rows, sample_walks
+from oddnode.matrices import frozen
 from oddnode.nn.encoder import Subgraphs
 from oddnode.nn.tensors import as_tensor
 

@@ -11,10 +11,11 @@ import numpy as np
 
 from oddnode.devices import here
 from oddnode.engine.workers import gather
-from oddnode.graph import Edges, Matrix, frozen, is_dense, refilled
+from oddnode.graph import Edges
 from oddnode.kernels.extremes import extremes, widen, word_keys
 from oddnode.kernels.lanes import LANES
 from oddnode.kernels.products import Rows, SparseRows
+from oddnode.matrices import Matrix, frozen, is_dense, refilled
 
 EXACT_WORK = 1e11  # multiplications; a few seconds
 _TASK_WORK = 2e9

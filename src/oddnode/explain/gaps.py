@@ -10,7 +10,8 @@ from scipy import special
 
 from oddnode.columns.numbers import Codec, encode_numbers
 from oddnode.explain.nearby import blocks, neighbour_rows, row_of_entries, some_nodes
-from oddnode.graph import Graph, dense
+from oddnode.graph import Graph
+from oddnode.matrices import dense
 
 CHECKED_NEIGHBOURS = 100
 _SCREENED_NEIGHBOURS = 8

@@ -11,11 +11,12 @@ import numpy as np
 from scipy import sparse
 
 from oddnode.errors import OddnodeError
-from oddnode.graph import Graph, dense
+from oddnode.graph import Graph
 from oddnode.io.folder import check_format, columns_of
 from oddnode.io.limits import check_archive, check_mat_tags, reading
 from oddnode.io.notes import counted, edge_summary, listed
 from oddnode.io.parts import Links
+from oddnode.matrices import dense
 from oddnode.memory import require_memory
 
 FORMAT = 1

@@ -8,11 +8,12 @@ import numpy as np
 from scipy import sparse
 
 from oddnode.errors import OddnodeError
-from oddnode.graph import Column, Graph, Matrix, frozen
+from oddnode.graph import Column, Graph
 from oddnode.io.flows import flow_columns
 from oddnode.io.ids import all_ids
 from oddnode.io.notes import edge_summary, listed
 from oddnode.io.parts import Links, NodeRows
+from oddnode.matrices import Matrix, frozen
 
 
 def assemble(links: Links, tables: Sequence[NodeRows], directed: bool) -> Graph:

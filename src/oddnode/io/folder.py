@@ -11,8 +11,9 @@ from scipy import sparse
 
 from oddnode.atomic import scratch_beside
 from oddnode.errors import OddnodeError
-from oddnode.graph import Column, Edges, Graph, frozen
+from oddnode.graph import Column, Edges, Graph
 from oddnode.io.limits import reading
+from oddnode.matrices import frozen
 
 FORMAT = 1
 MANIFEST = "oddnode-graph.json"

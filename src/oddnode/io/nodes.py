@@ -8,13 +8,14 @@ import numpy as np
 from scipy import sparse
 
 from oddnode.errors import OddnodeError
-from oddnode.graph import Column, Matrix
+from oddnode.graph import Column
 from oddnode.io import names
 from oddnode.io.limits import check_rows
 from oddnode.io.notes import column_summary, counted, ignored_summary
 from oddnode.io.parts import NodeRows
 from oddnode.io.rows import FEWEST_WORDS, Rows, is_wide
 from oddnode.io.tables import Table
+from oddnode.matrices import Matrix
 
 _DENSEST_WORDS = 0.25
 

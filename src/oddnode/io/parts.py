@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from oddnode.graph import Column, Matrix
+from oddnode.graph import Column
+from oddnode.matrices import Matrix
 
 
 @dataclass

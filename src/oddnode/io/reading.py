@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from oddnode.errors import OddnodeError, unknown
-from oddnode.graph import Graph, dense
+from oddnode.graph import Graph
 from oddnode.io import arrays, names, networks
 from oddnode.io.assembly import assemble
 from oddnode.io.database import Database, database
@@ -21,6 +21,7 @@ from oddnode.io.nodes import read_nodes
 from oddnode.io.notes import listed
 from oddnode.io.parts import Links, NodeRows
 from oddnode.io.tables import Expected, open_table
+from oddnode.matrices import dense
 
 
 def read_graph(

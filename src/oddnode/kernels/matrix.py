@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from oddnode.devices import library
-from oddnode.graph import Edges, refilled
+from oddnode.graph import Edges
 from oddnode.kernels.products import Rows, multiply
+from oddnode.matrices import refilled
 
 _LONGEST_ROW = 4096  # that one thread adds up
 

@@ -6,9 +6,9 @@ import numpy as np
 from scipy import sparse
 
 from oddnode.devices import library
-from oddnode.graph import Matrix, frozen, is_dense
 from oddnode.kernels import each, each_group, each_lane, kernel, portable
 from oddnode.kernels.lanes import AHEAD, prefetch
+from oddnode.matrices import Matrix, frozen, is_dense
 
 _REMEMBERED = 64  # recent products
 

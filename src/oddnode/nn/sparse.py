@@ -9,8 +9,8 @@ from scipy import sparse
 from torch import Tensor
 from torch.nn.functional import embedding_bag
 
-from oddnode.graph import Matrix
 from oddnode.kernels.maxima import best_neighbours
+from oddnode.matrices import Matrix
 
 _MAXIMUM = 2  # as `torch.embedding_bag` numbers its modes
 

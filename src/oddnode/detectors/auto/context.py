@@ -8,8 +8,9 @@ from scipy import sparse
 
 from oddnode.detectors.auto.embedding import embed, stacked, weigh
 from oddnode.devices import here, library
-from oddnode.graph import Edges, Matrix, csr, is_dense, refilled, row_lengths
+from oddnode.graph import Edges
 from oddnode.kernels.products import Rows, multiply
+from oddnode.matrices import Matrix, csr, is_dense, refilled, row_lengths
 from oddnode.storage import Tree
 
 _FAR_WEIGHT = 3  # of the second hop against the first

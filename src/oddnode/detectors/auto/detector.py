@@ -18,7 +18,8 @@ from oddnode.detectors.base import Detector
 from oddnode.detectors.result import Evidence
 from oddnode.devices import CPU, GPU_STRETCH, here, host, using
 from oddnode.engine.workers import threads
-from oddnode.graph import Edges, Graph, Matrix
+from oddnode.graph import Edges, Graph
+from oddnode.matrices import Matrix
 
 _SAMPLE = 1 << 14
 

@@ -7,7 +7,8 @@ import numpy as np
 
 from oddnode.devices import current, here, host
 from oddnode.engine.workers import Task, map_ranges
-from oddnode.graph import Edges, Matrix, dense, is_dense, refilled, row_lengths
+from oddnode.graph import Edges
+from oddnode.matrices import Matrix, dense, is_dense, refilled, row_lengths
 from oddnode.storage import Tree
 
 RANK = 64

@@ -7,7 +7,7 @@ import numpy as np
 from oddnode.detectors.auto.embedding import BLOCK
 from oddnode.devices import here, library
 from oddnode.engine.workers import gather
-from oddnode.graph import Matrix, csr, is_dense, row_lengths
+from oddnode.matrices import Matrix, csr, is_dense, row_lengths
 from oddnode.storage import Tree
 
 _ANCHORS = 512  # rows that stand for the rest

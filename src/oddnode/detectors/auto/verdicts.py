@@ -16,7 +16,8 @@ from oddnode.detectors.auto.fusion import FLAG, Measures
 from oddnode.detectors.auto.ranks import fit_ranks, rank
 from oddnode.detectors.result import Evidence
 from oddnode.errors import OddnodeError
-from oddnode.graph import Graph, Matrix
+from oddnode.graph import Graph
+from oddnode.matrices import Matrix
 from oddnode.storage import Tree
 
 _PATIENCE = 8  # confirmed anomalies that weigh as much as the unsupervised ranking
