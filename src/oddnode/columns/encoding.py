@@ -12,7 +12,7 @@ from oddnode.columns.numbers import Codec, encode_numbers, fit_number
 from oddnode.devices import current, here, host, library
 from oddnode.errors import OddnodeError
 from oddnode.graph import Column, Graph
-from oddnode.matrices import Matrix, dense
+from oddnode.matrices import Matrix, dense, refilled
 
 _FIT_ROWS = 50_000
 _BLOCK_CELLS = 1 << 17
@@ -189,5 +189,5 @@ def _word_matrix(matrix: Matrix, columns: list[int]) -> sparse.csr_array:
     if columns != list(range(words.shape[1])):
         words = words[:, columns].sorted_indices()
     if np.isnan(words.data).any():
-        words = sparse.csr_array((np.nan_to_num(words.data), words.indices, words.indptr), words.shape)
+        words = refilled(words, np.nan_to_num(words.data))
     return words

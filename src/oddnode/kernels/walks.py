@@ -117,9 +117,8 @@ def list_rows(nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     xp, (count, rounds, size) = library(nodes), nodes.shape
     rows, slots = xp.empty(count + count * rounds * (size - 1), np.int32), xp.empty_like(nodes)
     if xp is np:
-        return rows[
-            : _list_once(nodes, np.zeros(2 << nodes.size.bit_length() - 1, np.int32), rows, slots)
-        ], slots
+        places = np.zeros(2 << nodes.size.bit_length() - 1, np.int32)
+        return rows[: _list_once(nodes, places, rows, slots)], slots
     _list_all(nodes, rows, slots)
     return rows, slots
 

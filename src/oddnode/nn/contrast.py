@@ -65,9 +65,8 @@ class ContrastiveNetwork(nn.Module):
 
     chunk = 16_384  # samples to score at a time
     recordable = False  # whether `loss` is only tensor operations on the views, the same in every step
-    latest: tuple[
-        np.ndarray, list[tuple[float, Tensor]]
-    ]  # the last step's targets, and heads' weights and logits
+    # The latest training step's targets, and each head's weight and logits.
+    latest: tuple[np.ndarray, list[tuple[float, Tensor]]]
 
     def heads(self, views: Sequence[Subgraphs]) -> dict[str, Head]:
         raise NotImplementedError

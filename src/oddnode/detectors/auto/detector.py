@@ -81,10 +81,11 @@ class Auto(Detector):
                 state["mismatch"] = fit_mismatch(contexts, rng)
         node_odds, edge_odds = mismatch(state["mismatch"], contexts)
         del contexts  # the largest thing held
-        tight = overlaps(edges)
+        overlap = overlaps(edges)
         if rng is not None:
-            state["tightness"] = fit_tightness(tight)
-        tight = tight > float(state["tightness"])
+            state["tightness"] = fit_tightness(overlap)
+        tight = overlap > float(state["tightness"])
+        del overlap
         measures = Measures(
             node_odds, *rings(edges, edge_odds, tight), *extremity(state["extremity"], features)
         )
@@ -132,8 +133,6 @@ class Auto(Detector):
 
 
 def _edge_scores(edges: Edges, odds: np.ndarray, ring: np.ndarray, start: int, stop: int) -> np.ndarray:
-    entries, degrees = (
-        slice(int(edges.indptr[start]), int(edges.indptr[stop])),
-        np.diff(edges.indptr[start : stop + 1]),
-    )
+    bounds = edges.indptr[start : stop + 1]
+    entries, degrees = slice(int(bounds[0]), int(bounds[-1])), np.diff(bounds)
     return odds[entries] + np.minimum(np.repeat(ring[start:stop], degrees), ring[edges.indices[entries]])
