@@ -1,9 +1,9 @@
 """Every row of the edge tables, with its direction, time and numbers."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -12,6 +12,16 @@ from oddnode.graph.batches import fill, in_batches, take
 from oddnode.matrices import Edges, frozen
 
 Role = Literal["amount", "rating", "count"]
+
+# The bits of `Events.marks`. An event with one end, such as cash, has its one node as source and as target.
+FAILED, REVERSAL, NO_SOURCE, NO_TARGET = 1, 2, 4, 8
+
+
+class Category(NamedTuple):
+    """A column of an edge table, such as the country: each event's position in `levels`, or -1."""
+
+    codes: np.ndarray
+    levels: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -73,6 +83,13 @@ class Events:
         Node v sent the events from `sent_starts[v]` up to `sent_starts[v + 1]`.
     received_starts, by_target : int64 and int32 arrays
         Node v received the events `by_target[received_starts[v]:received_starts[v + 1]]`, in order of time.
+    categories : dict of Category
+        Each other column whose values repeat, by name.
+    marks : uint8 array or None
+        The sum of FAILED, REVERSAL, NO_SOURCE and NO_TARGET, as they apply. A failed event keeps the amount
+        that it tried to move.
+    labels : int8 array or None
+        1, 0 or -1 for unknown. They serve only to measure results.
 
     Examples
     --------
@@ -93,6 +110,9 @@ class Events:
     sent_starts: np.ndarray
     received_starts: np.ndarray
     by_target: np.ndarray
+    categories: Mapping[str, Category] = field(default_factory=dict)
+    marks: np.ndarray | None = None
+    labels: np.ndarray | None = None
 
     @classmethod
     def from_rows(
@@ -106,6 +126,9 @@ class Events:
         times: Any = None,
         dated: bool = False,
         values: Mapping[str, Any] | None = None,
+        categories: Mapping[str, Category] | None = None,
+        marks: Any = None,
+        labels: Any = None,
     ) -> Self:
         """Events from rows in any order, whose ends the caller has checked to be positions of nodes."""
         sources, targets = frozen(np.asarray(sources), np.int32), frozen(np.asarray(targets), np.int32)
@@ -129,6 +152,12 @@ class Events:
             sent_starts=sent_starts,
             received_starts=received_starts,
             by_target=by_target,
+            categories={
+                name: Category(frozen(take(codes, order)), levels)
+                for name, (codes, levels) in (categories or {}).items()
+            },
+            marks=None if marks is None else frozen(take(np.asarray(marks, np.uint8), order)),
+            labels=None if labels is None else frozen(take(np.asarray(labels, np.int8), order)),
         )
 
     def __len__(self) -> int:

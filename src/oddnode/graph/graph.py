@@ -15,6 +15,7 @@ from oddnode.errors import OddnodeError, unknown
 from oddnode.graph import checks
 from oddnode.graph.column import Column, Kind
 from oddnode.graph.events import Events
+from oddnode.graph.rules import Allowance, Rule
 from oddnode.matrices import Edges, Matrix, dense, frozen
 
 _IDS_PER_SEARCH = 30  # indexing so many ids takes as long as searching for one
@@ -75,6 +76,8 @@ class Graph:
     types: np.ndarray | None = None  # int32
     type_names: tuple[str, ...] = ()
     names: np.ndarray | None = None
+    rules: tuple[Rule, ...] = ()
+    allowances: tuple[Allowance, ...] = ()
 
     def __init__(
         self,
