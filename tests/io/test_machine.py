@@ -1,14 +1,12 @@
 """Limits and faults of the machine give one clear line, and leave nothing behind."""
 
 import errno
-import logging
 import os
 import signal
 import subprocess
 import sys
 import time
 from importlib.metadata import version
-from pathlib import Path
 
 import pytest
 
@@ -108,41 +106,3 @@ def test_a_full_scratch_disk_is_named_and_the_earlier_output_stays(save, tmp_pat
 def test_a_full_machine_is_not_blamed_on_the_file(error, message):
     with pytest.raises(OddnodeError, match=message), reading("e.csv", "table"):
         raise error
-
-
-def double(value):
-    return 2 * value
-
-
-@pytest.fixture
-def compiled(tmp_path, monkeypatch, caplog):
-    """Compiles `double` afresh, as a new run would, with its cache in the test's folder."""
-    import numba
-
-    from oddnode import kernels
-
-    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
-    monkeypatch.setattr(kernels._Cache, "warned", False)
-    caplog.set_level(logging.WARNING, "oddnode")
-    return lambda: kernels.kernel(double)
-
-
-@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
-def test_a_cache_that_is_cut_off_is_rebuilt(compiled, tmp_path, caplog, suffix):
-    assert compiled()(1) == 2
-    [file] = tmp_path.rglob(f"*.{suffix}")
-    file.write_bytes(file.read_bytes()[:40])
-    assert compiled()(2) == 4
-    [line] = caplog.messages
-    assert "is being rebuilt" in line
-    again = compiled()
-    assert (again(3), sum(again.stats.cache_hits.values())) == (6, 1)
-
-
-def test_a_full_cache_costs_only_time(compiled, tmp_path, caplog, monkeypatch):
-    from numba.core.caching import IndexDataCacheFile
-
-    monkeypatch.setattr(IndexDataCacheFile, "_open_for_write", lambda *_: Path("/dev/full").open("wb"))  # noqa: SIM115
-    assert (compiled()(1), compiled()(2)) == (2, 4)
-    [line] = caplog.messages
-    assert "No space left" in line

@@ -1,7 +1,6 @@
 """Numba kernels: serial, free of the GIL, and handed ranges of work by `engine.workers`.
 
-Those marked `portable` also run on a GPU. Numba's cache misses edits to other files, so a kernel and its
-callees share a file.
+Those marked `portable` also run on a GPU.
 """
 
 import logging
@@ -12,13 +11,19 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import caching, event
-from numba.core.runtime import rtsys
+from numba.core import event
+
+from oddnode.kernels.cache import KernelCache
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Sums may be reordered, which lets them use vector instructions. NaN and infinity keep their meaning.
-_OPTIONS: dict[str, Any] = {"nogil": True, "fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy"}
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "fastmath": {"reassoc", "contract", "nsz"},
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+}
 
 
 # Loops whose turns are independent. A GPU deals them out to all its threads, to groups of LANES threads, or
@@ -43,49 +48,11 @@ class _FirstCompilation(event.Listener):
 event.register("numba:compile", _FirstCompilation())
 
 
-class _Cache(caching.FunctionCache):
-    """Numba's cache only saves time, so a file in it that is cut off, or a full disk, must not stop a run."""
-
-    warned = False
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        """Numba's own first imports all of its compiler, which is a fifth of a small command's time.
-
-        Cached code needs only the runtime, unless it hashes text or is `parallel`, as no kernel may.
-        """
-        rtsys.initialize(context)
-        try:
-            return self._load_overload(signature, context)
-        except MemoryError:
-            raise
-        except Exception:  # a damaged file can raise nearly anything
-            self._warn("is damaged, and is being rebuilt")
-            with suppress(OSError):
-                self.flush()
-            return None
-
-    def save_overload(self, *arguments: Any) -> None:
-        try:
-            super().save_overload(*arguments)
-        except MemoryError:
-            raise
-        except Exception as error:
-            cause = getattr(error, "strerror", "it is damaged")
-            self._warn(f"cannot be written ({cause}), so each run compiles. Set NUMBA_CACHE_DIR to move it")
-
-    def _warn(self, fault: str) -> None:
-        if not _Cache.warned:
-            _Cache.warned = True
-            logging.getLogger("oddnode").warning(
-                "The cache of compiled code in %s %s.", self.cache_path, fault
-            )
-
-
 def kernel(function: F) -> F:
     """Compile on first use, and cache the result wherever Numba finds a writable folder."""
     compiled = numba.njit(**_OPTIONS)(function)
     with suppress(RuntimeError):  # no folder is writable
-        compiled._cache = _Cache(function)  # what cache=True does, with Numba's own class
+        compiled._cache = KernelCache(compiled)  # where cache=True puts Numba's own
     return cast(F, compiled)
 
 

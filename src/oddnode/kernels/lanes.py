@@ -1,8 +1,7 @@
 """Short vectors for kernels: 64 numbers that stay in registers and add, subtract and multiply as one.
 
 A plain loop over an embedding writes every partial sum back to memory, which is several times slower.
-LLVM maps these vectors onto whatever the processor has. Nothing here checks bounds. Numba's cache does not
-notice edits to this file: delete `__pycache__` after one.
+LLVM maps these vectors onto whatever the processor has. Nothing here checks bounds.
 """
 
 import operator
