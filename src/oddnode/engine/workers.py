@@ -5,8 +5,8 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from contextvars import ContextVar
-from functools import cache, partial
+from contextvars import Context, ContextVar
+from functools import cache, lru_cache, partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -22,22 +22,29 @@ Cluster = Callable[[Task[Any], Sequence[tuple[int, int]]], Iterator[Any]]  # yie
 
 NODES_PER_TASK = 1 << 12
 
-_jobs: ContextVar[int] = ContextVar("jobs", default=1)
+_jobs: ContextVar[int | None] = ContextVar("jobs", default=None)
 cluster: ContextVar[Cluster | None] = ContextVar("cluster", default=None)
 
 
 @contextmanager
 def threads(jobs: int | None) -> Iterator[None]:
-    """Inside the block, passes, PyTorch and BLAS use `jobs` threads. As in joblib, -1 means every core."""
-    jobs = int(jobs or -1)
-    count = jobs if jobs > 0 else max(_cores() + 1 + jobs, 1)
+    """Inside the block, every pool, PyTorch and BLAS use `jobs` threads.
+
+    As in joblib, -1 means every core, and None as many as an enclosing block has, or else every core.
+    """
+    count = thread_count() if not jobs else int(jobs) if jobs > 0 else max(_cores() + 1 + int(jobs), 1)
     token, before = _jobs.set(count), _set_torch_threads(count)
     try:
-        with _libraries().limit(limits=count, user_api="blas"):
+        with _blas(len(sys.modules)).limit(limits=count):
             yield
     finally:
         _set_torch_threads(before)
         _jobs.reset(token)
+
+
+def thread_count() -> int:
+    """How many threads a pool may start here."""
+    return _jobs.get() or _cores()
 
 
 def map_ranges(task: Task[T], total: int, size: int, stage: str | None = None) -> Iterator[T]:
@@ -53,12 +60,13 @@ def map_ranges(task: Task[T], total: int, size: int, stage: str | None = None) -
     if remote and len(ranges) > 1:
         yield from track(remote(task, ranges), stage, len(ranges))
         return
-    calls, jobs = (partial(task, *span) for span in ranges), _jobs.get()
+    calls = [partial(task, *span) for span in ranges]
     if on_gpu():
-        yield from track((call() for call in calls), stage, len(ranges))
+        yield from track((call() for call in calls), stage, len(calls))
         return
+    jobs = min(thread_count(), len(calls))
     with threads(1):
-        yield from track(in_background(calls, jobs), stage, len(ranges))
+        yield from track(in_background(calls, jobs), stage, len(calls))
 
 
 def gather(task: Task[np.ndarray], total: int, size: int, stage: str | None = None) -> np.ndarray:
@@ -98,9 +106,17 @@ def _write_rows(
 
 
 def in_background(calls: Iterable[Callable[[], T]], jobs: int) -> Generator[T, None, None]:
-    """Yield the results of `calls` in order, while `jobs` threads work a little ahead."""
+    """Yield the results of `calls` in order, while `jobs` threads work a little ahead.
+
+    One job needs no pool. A pool's threads start no pools of their own.
+    """
+    if jobs == 1:
+        alone = Context()  # empty, as a new thread's is
+        alone.run(_jobs.set, 1)
+        yield from map(alone.run, calls)
+        return
     pending: deque[Future[T]] = deque()
-    pool = ThreadPoolExecutor(jobs, initializer=_set_torch_threads, initargs=(1,))
+    pool = ThreadPoolExecutor(jobs, initializer=_work_alone)
     try:
         for call in calls:
             pending.append(pool.submit(call))
@@ -112,6 +128,11 @@ def in_background(calls: Iterable[Callable[[], T]], jobs: int) -> Generator[T, N
         pool.shutdown(cancel_futures=True)
 
 
+def _work_alone() -> None:
+    _jobs.set(1)
+    _set_torch_threads(1)
+
+
 def _set_torch_threads(count: int) -> int:
     """Return the earlier count. A method that has no network never loads PyTorch, which saves a second."""
     if (torch := sys.modules.get("torch")) is None:
@@ -121,9 +142,10 @@ def _set_torch_threads(count: int) -> int:
     return before
 
 
-@cache
-def _libraries() -> ThreadpoolController:
-    return ThreadpoolController()
+@lru_cache(maxsize=1)
+def _blas(n_modules: int) -> ThreadpoolController:
+    """Found again only after an import, which may have loaded another copy."""
+    return ThreadpoolController().select(user_api="blas")
 
 
 @cache

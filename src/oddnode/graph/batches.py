@@ -1,6 +1,5 @@
 """Arrays with a cell for each event, which may not fit in memory, and work on them a batch at a time."""
 
-import os
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, TypeVar
@@ -8,7 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from oddnode.engine.scratch import allocate
-from oddnode.engine.workers import in_background
+from oddnode.engine.workers import in_background, thread_count
 
 T = TypeVar("T")
 BATCH = 1 << 20  # rows
@@ -18,9 +17,7 @@ _MOST_THREADS = 8  # each holds a batch
 def in_batches(task: Callable[[slice], T], length: int) -> Iterator[T]:
     """Yield `task(rows)` for each batch of rows, in order, while threads work ahead."""
     calls = [partial(task, slice(start, min(start + BATCH, length))) for start in range(0, length, BATCH)]
-    if len(calls) < 2:
-        return (call() for call in calls)
-    return in_background(calls, min(os.cpu_count() or 1, _MOST_THREADS))
+    return in_background(calls, min(thread_count(), len(calls), _MOST_THREADS) if len(calls) > 1 else 1)
 
 
 def fill(out: np.ndarray, compute: Callable[[slice], Any]) -> np.ndarray:
