@@ -4,6 +4,7 @@ from oddnode.graph.checks import MAX_NODES
 from oddnode.graph.column import Column, Kind
 from oddnode.graph.events import Category, Events, Relation
 from oddnode.graph.graph import Graph
+from oddnode.graph.origins import Origins
 from oddnode.matrices import Edges
 
-__all__ = ["MAX_NODES", "Category", "Column", "Edges", "Events", "Graph", "Kind", "Relation"]
+__all__ = ["MAX_NODES", "Category", "Column", "Edges", "Events", "Graph", "Kind", "Origins", "Relation"]

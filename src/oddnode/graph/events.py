@@ -9,12 +9,14 @@ import numpy as np
 
 from oddnode.engine.scratch import allocate
 from oddnode.graph.batches import fill, in_batches, take
+from oddnode.graph.origins import Origins
 from oddnode.matrices import Edges, frozen
 
 Role = Literal["amount", "rating", "count"]
 
 # The bits of `Events.marks`. An event with one end, such as cash, has its one node as source and as target.
 FAILED, REVERSAL, NO_SOURCE, NO_TARGET = 1, 2, 4, 8
+_FAINT = 1e-9  # the weight of marks and categories in a tie, so that they order only what numbers do not
 
 
 class Category(NamedTuple):
@@ -87,9 +89,11 @@ class Events:
         Each other column whose values repeat, by name.
     marks : uint8 array or None
         The sum of FAILED, REVERSAL, NO_SOURCE and NO_TARGET, as they apply. A failed event keeps the amount
-        that it tried to move.
+        that it tried to move, and a reversal the amount as it was written, which is mostly negative.
     labels : int8 array or None
         1, 0 or -1 for unknown. They serve only to measure results.
+    provenance : Origins or None
+        What `origins` reads.
 
     Examples
     --------
@@ -113,6 +117,7 @@ class Events:
     categories: Mapping[str, Category] = field(default_factory=dict)
     marks: np.ndarray | None = None
     labels: np.ndarray | None = None
+    provenance: Origins | None = None
 
     @classmethod
     def from_rows(
@@ -129,18 +134,25 @@ class Events:
         categories: Mapping[str, Category] | None = None,
         marks: Any = None,
         labels: Any = None,
+        provenance: Origins | None = None,
     ) -> Self:
         """Events from rows in any order, whose ends the caller has checked to be positions of nodes."""
         sources, targets = frozen(np.asarray(sources), np.int32), frozen(np.asarray(targets), np.int32)
         codes = np.asarray(np.zeros(len(sources)) if relation_codes is None else relation_codes, np.uint16)
         times = None if times is None else frozen(np.asarray(times), np.float64)
         numbers = {name: np.asarray(column, np.float64) for name, column in (values or {}).items()}
-        ties = fill(allocate(len(sources), np.float64), partial(_tie_breaks, codes, numbers))
+        categories, marks = dict(categories or {}), None if marks is None else np.asarray(marks, np.uint8)
+        coded = [categories[name].codes for name in sorted(categories)] + ([] if marks is None else [marks])
+        ties = fill(allocate(len(sources), np.float64), partial(_tie_breaks, codes, numbers, coded))
         sent_starts, order = _by_node(n_nodes, sources, times, targets, ties)
         del ties
         sources, targets = frozen(take(sources, order)), frozen(take(targets, order))
         times = None if times is None else frozen(take(times, order))
         received_starts, by_target = _by_node(n_nodes, targets, times, sources, None)
+        if provenance is not None:
+            by_event = {"rows": provenance.rows, "id_places": provenance.id_places}
+            moved: dict[str, Any] = {name: _in_order(column, order) for name, column in by_event.items()}
+            provenance = provenance._replace(**moved)
         return cls(
             sources=sources,
             targets=targets,
@@ -154,10 +166,11 @@ class Events:
             by_target=by_target,
             categories={
                 name: Category(frozen(take(codes, order)), levels)
-                for name, (codes, levels) in (categories or {}).items()
+                for name, (codes, levels) in categories.items()
             },
-            marks=None if marks is None else frozen(take(np.asarray(marks, np.uint8), order)),
-            labels=None if labels is None else frozen(take(np.asarray(labels, np.int8), order)),
+            marks=_in_order(marks, order),
+            labels=_in_order(None if labels is None else np.asarray(labels, np.int8), order),
+            provenance=provenance,
         )
 
     def __len__(self) -> int:
@@ -189,6 +202,25 @@ class Events:
     def received(self, node: int) -> np.ndarray:
         """The events that the node at this position received, in order of time."""
         return self.by_target[self.received_starts[node] : self.received_starts[node + 1]]
+
+    def origins(self, rows: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For the events at these positions: the table's name, its data row from 1, and the user's own id.
+
+        An unknown row is 0, and a missing id is "".
+
+        Examples
+        --------
+        >>> import oddnode
+        >>> rows = {"event_id": ["t1", "t2"], "payer": ["bob", "ann"], "payee": ["cyd", "bob"]}
+        >>> [part.tolist() for part in oddnode.read_graph({"pay": rows}).events.origins([0])]
+        [['pay'], [2], ['t2']]
+        """
+        rows = rows if isinstance(rows, slice) else np.asarray(rows, None if len(rows) else np.int64)
+        if self.provenance is not None:
+            return self.provenance.of(rows)
+        text, codes = np.dtypes.StringDType(), self.relation_codes[rows]
+        tables = np.array([relation.name for relation in self.relations], text)[codes]
+        return tables, np.zeros(len(codes), np.int64), np.full(len(codes), "", text)
 
     def projection(self) -> Edges:
         """The undirected edges, without repeats and self-loops."""
@@ -234,11 +266,20 @@ class Events:
         return frozen(joined)
 
 
-def _tie_breaks(codes: np.ndarray, numbers: Mapping[str, np.ndarray], rows: slice) -> np.ndarray:
+def _in_order(column: np.ndarray | None, order: np.ndarray) -> np.ndarray | None:
+    return None if column is None else frozen(take(column, order))
+
+
+def _tie_breaks(
+    codes: np.ndarray, numbers: Mapping[str, np.ndarray], coded: Sequence[np.ndarray], rows: slice
+) -> np.ndarray:
     """One number that tells apart events with the same ends and time."""
     ties = codes[rows] * np.pi
     for place, name in enumerate(sorted(numbers)):
         ties += np.arcsinh(np.nan_to_num(numbers[name][rows], nan=-np.e)) * np.sqrt(place + 1)
+    if coded:
+        mixed = sum(column[rows] * np.sqrt(place + np.pi) for place, column in enumerate(coded))
+        ties += _FAINT * (mixed - np.floor(mixed))
     return ties
 
 

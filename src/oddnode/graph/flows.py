@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from oddnode.graph.column import Column
-from oddnode.graph.events import Events
+from oddnode.graph.events import FAILED, REVERSAL, Events
 from oddnode.graph.graph import Graph
 from oddnode.matrices import frozen
 
@@ -24,6 +24,8 @@ def with_flows(graph: Graph) -> Graph:
         return graph
     is_flow = np.array([not relation.link for relation in events.relations])
     rows = slice(None) if is_flow.all() else is_flow[events.relation_codes]
+    if events.marks is not None:  # what failed or was taken back moved nothing
+        rows = is_flow[events.relation_codes] & (events.marks & (FAILED | REVERSAL) == 0)
     numbers = {name: in_one_currency(events, name)[rows] for name in events.values}
     flows = flow_columns(events.sources[rows], events.targets[rows], graph.n_nodes, numbers, oriented)
     flows = {name: flow for name, flow in flows.items() if name not in {c.name for c in graph.columns}}

@@ -54,6 +54,8 @@ class Graph:
         Each node's display name, or "".
     attributes : matrix
         A row for each node and a column for each of `columns`. NaN is a missing value.
+    description : dict or None
+        How its edge tables were read, as plain data, so that later rows can be read the same way.
 
     Examples
     --------
@@ -78,6 +80,7 @@ class Graph:
     names: np.ndarray | None = None
     rules: tuple[Rule, ...] = ()
     allowances: tuple[Allowance, ...] = ()
+    description: dict[str, Any] | None = None
 
     def __init__(
         self,
@@ -173,11 +176,16 @@ class Graph:
             arrays = [events.sent_starts, events.targets, events.relation_codes, *events.values.values()]
             times = [] if events.times is None else [events.times]
             parts.append(_checksum((roles, list(events.values), events.dated), *arrays, *times))
+            if events.categories or events.marks is not None:
+                levels = {name: category.levels for name, category in events.categories.items()}
+                codes = [category.codes for category in events.categories.values()]
+                marks = [] if events.marks is None else [events.marks]
+                return f"{'-'.join(parts)}+{_checksum(levels, *codes, *marks)}"
         return "-".join(parts)
 
     def has_fingerprint(self, fingerprint: str) -> bool:
         """Whether a result or a saved model that bears this fingerprint is about this graph."""
-        if fingerprint == self.fingerprint:
+        if fingerprint in (self.fingerprint, self.fingerprint.partition("+")[0]):  # format 2 has no "+" part
             return True
         is_format_1 = fingerprint.count("-") == 2 and fingerprint.startswith(
             f"{self.n_nodes}-{self.n_edges}-"
@@ -192,7 +200,8 @@ class Graph:
         forms = [] if self.events is not None and self.events.values else [self]
         if self.events is not None:
             relations = tuple(replace(relation, currency="") for relation in self.events.relations)
-            forms.append(with_flows(self.replace(events=replace(self.events, relations=relations))))
+            events = replace(self.events, relations=relations, marks=None)
+            forms.append(with_flows(self.replace(events=events)))
         return {form.replace(events=None, types=None).fingerprint for form in forms}
 
     @property

@@ -9,6 +9,7 @@ from typing import TypeAlias
 
 import duckdb
 
+from oddnode.errors import OddnodeError
 from oddnode.io.limits import pass_on_interrupt
 from oddnode.memory import available_memory
 
@@ -30,11 +31,44 @@ def database() -> Iterator[Database]:
         }
         with duckdb.connect(config=settings) as db:  # type: ignore[arg-type]
             db.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
+            db.execute("SET arrow_output_version = '1.0'; SET arrow_large_buffer_size = true")  # see `stream`
             try:
                 yield db
             except RuntimeError as error:
                 pass_on_interrupt(error)
                 raise
+
+
+@contextmanager
+def sandbox() -> Iterator[Database]:
+    """A private database for the user's own SQL, which reaches no file and no network, and cannot undo that.
+
+    Data comes in by `register`.
+    """
+    with database() as db:
+        db.execute("SET GLOBAL pandas_analyze_sample = 0")  # objects are text here, so DuckDB need not look
+        db.execute("SET enable_external_access = false; SET lock_configuration = true")
+        yield db
+
+
+def check_select(db: Database, sql: str, place: str) -> None:
+    """Refuse anything but one query. `place` says where the user wrote it."""
+    with running(place):
+        kinds = [statement.type for statement in db.extract_statements(sql)]
+    if kinds != [duckdb.StatementType.SELECT]:
+        raise OddnodeError(f"In {place}, the sql is not one query. Write a single SELECT.")
+
+
+@contextmanager
+def running(place: str) -> Iterator[None]:
+    """Turn DuckDB's complaint about the user's SQL into one line."""
+    try:
+        yield
+    except duckdb.PermissionException as error:
+        raise OddnodeError(f"In {place}, the sql may read no file and no network. Take that out.") from error
+    except duckdb.Error as error:
+        cause = " ".join(str(error).split("\n\nLINE")[0].split())[:400].rstrip(".")
+        raise OddnodeError(f"In {place}, the sql fails ({cause}). Correct it.") from error
 
 
 def identifier(name: str) -> str:

@@ -13,7 +13,6 @@ import numpy as np
 
 from oddnode.io.database import Database
 
-_LAYOUT = "SET arrow_output_version = '1.0'; SET arrow_large_buffer_size = true"  # text with 64-bit offsets
 _capsule_pointer = PYFUNCTYPE(c_void_p, py_object, c_char_p)(("PyCapsule_GetPointer", ctypes.pythonapi))
 
 
@@ -63,7 +62,7 @@ def stream(
     cells = [f"coalesce(({cell})::VARCHAR, '')" for cell in texts]
     cells += [f"coalesce(({cell})::DOUBLE, 'nan'::DOUBLE)" for cell in numbers]
     selected = ", ".join(f"{cell} AS v{at}" for at, cell in enumerate(cells))
-    capsule = db.execute(_LAYOUT).sql(f"SELECT {selected} FROM {source}").__arrow_c_stream__()
+    capsule = db.sql(f"SELECT {selected} FROM {source}").__arrow_c_stream__()
     batches, n_rows = _Stream.from_address(_capsule_pointer(capsule, b"arrow_array_stream")), 0
     try:
         while (array := _next(batches)).release:
