@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import Any
 
 from oddnode.detectors import METHODS
+from oddnode.views import VIEWS
 
 # Public names load on first use, so that `oddnode --help` waits for neither PyTorch nor Numba.
 _HOMES = {
@@ -36,6 +37,16 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'oddnode' has no attribute {name!r}")
     return getattr(import_module(f"oddnode.{_HOMES[name]}"), name)
+
+
+def _notebook() -> Any:
+    from oddnode.web import notebook
+
+    return notebook
+
+
+VIEWS["result"] = lambda result: _notebook().result_html(result)
+VIEWS["explanation"] = lambda explanation: _notebook().explanation_html(explanation)
 
 
 def __dir__() -> list[str]:

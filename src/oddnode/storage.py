@@ -12,7 +12,7 @@ from safetensors.numpy import save
 from oddnode.atomic import PathLike, atomic_path
 from oddnode.errors import OddnodeError
 
-FORMAT = 2
+FORMAT = 3
 _ARRAY = "$array"  # in the JSON, {"$array": name} stands for an array
 
 # Plain data: dicts with text keys, lists, text, numbers, None and numeric arrays, nested at will.

@@ -16,6 +16,7 @@ from oddnode.detectors import PRESETS
 from oddnode.detectors.estimator import Estimator, not_fitted_error
 from oddnode.detectors.flags import flags_of, outlier_fence
 from oddnode.detectors.result import Evidence, Result
+from oddnode.detectors.rules import with_rules
 from oddnode.detectors.saving import save
 from oddnode.detectors.settings import check_settings, setting
 from oddnode.devices import to_host
@@ -128,6 +129,7 @@ class Detector(Estimator):
         self.settings_ = self._settings()
         self.seed_ = _draw_seed(self.random_state)
         self.state_: Tree = {}
+        self.description_ = getattr(graph, "description", None)  # how the tables were read
         if self.device == "cuda":  # the host has time to spare, and this takes a second for 100M edges
             Thread(target=lambda: graph.fingerprint, daemon=True).start()
         with threads(self.n_jobs):
@@ -175,7 +177,9 @@ class Detector(Estimator):
 
     def prepare(self, graph: Graph) -> Graph:
         """The graph as the model sees it: without labels, and with the columns that it was fitted on."""
-        graph, is_fitted = graph.replace(labels=None, label_kinds={}), "result_" in vars(self)
+        events = None if graph.events is None else replace(graph.events, labels=None)
+        graph = graph.replace(labels=None, label_kinds={}, events=events)
+        is_fitted = "result_" in vars(self)
         codecs = self.encoding_.codecs.values() if is_fitted else ()
         if not self.reads_events or any(codec.get("from_edges") for codec in codecs):
             graph = with_flows(graph)
@@ -276,9 +280,10 @@ class Detector(Estimator):
             raise OddnodeError(f"{type(self).__name__} overflowed on these attributes. Scale them down.")
         fields: Tree = vars(evidence) | {"scores": scores, "fingerprint": graph.fingerprint}
         flagged = flags_of(scores, threshold, evidence.known)
-        return Result(
+        result = Result(
             **fields, nodes=nodes, flagged=flagged, threshold=threshold, ids=graph.ids, names=graph.names
         )
+        return with_rules(result, graph)
 
     def _fitted(self) -> Result:
         if "result_" not in vars(self):

@@ -1,6 +1,6 @@
 """What a detector found, as plain data. Reasons, groups and alerts are all read from it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -74,3 +74,14 @@ class Findings:
     def at(self, node: int) -> list[Finding]:
         """Those of the node at this position, strongest first."""
         return [self[at] for at in range(*np.searchsorted(self.nodes, np.array([node, node + 1], np.int32)))]
+
+    def __iter__(self) -> Iterator[Finding]:
+        return (self[at] for at in range(len(self)))
+
+
+def period(times: np.ndarray | None, rows: Sequence[int] | np.ndarray) -> tuple[float, float]:
+    """The times of the first and last of these events, or NaN."""
+    if times is None or not len(rows):
+        return np.nan, np.nan
+    own = times[np.asarray(rows)]
+    return float(np.fmin.reduce(own)), float(np.fmax.reduce(own))

@@ -2,10 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from importlib import import_module
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+
+from oddnode.detectors.findings import Findings
+from oddnode.views import VIEWS
+
+RULE = "rule"  # the part of a score that the user's own rules give
 
 
 class Sign(NamedTuple):
@@ -47,8 +51,10 @@ class Evidence:
         What the method found out about the graph, in sentences for the user.
     measures : dict of ndarray
         What the parts rest on. Verdicts learn from these too.
-    kinds : dict of Kind
-        For each part, the object that puts it into words.
+    findings : Findings
+        What each kind of evidence found at the flagged and top nodes: its words, events, times and group.
+    event_scores, event_flagged : ndarray or None
+        One for each row of `graph.events`, if the method judges events.
 
     Examples
     --------
@@ -65,7 +71,9 @@ class Evidence:
     known: np.ndarray | None = None
     notes: tuple[str, ...] = ()
     measures: dict[str, np.ndarray] = field(default_factory=dict)
-    kinds: dict[str, Any] = field(default_factory=dict)
+    findings: Findings = field(default_factory=Findings.of)
+    event_scores: np.ndarray | None = None
+    event_flagged: np.ndarray | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,7 +93,7 @@ class Result(Evidence):
         The parts of the score, by name.
     notes : tuple of str
         What the method found out about the graph.
-    edge_scores, known, measures, kinds
+    edge_scores, known, measures, findings, event_scores, event_flagged
         As in `Evidence`.
     fingerprint : str
         The graph's checksum, by which a result is refused with any other graph.
@@ -115,18 +123,18 @@ class Result(Evidence):
         return np.argsort(-self.scores, kind="stable")
 
     def _repr_html_(self) -> str:
-        notebook = import_module("oddnode.web.notebook")  # a layer above, and only for notebooks
-        return notebook.result_html(self)
+        return VIEWS["result"](self)
 
     def flag_top(self, share: float | None = None, count: int | None = None) -> "Result":
         """This result with that share or count of its nodes flagged; unchanged given neither.
 
-        Known anomalies take the first places, and known normal nodes none.
+        Known anomalies and what rules select take the first places, and known normal nodes none.
         """
         count = count if share is None else round(share * len(self.scores))
         if count is None:
             return self
         known = np.full(len(self.scores), -1) if self.known is None else self.known
+        known = np.where((known < 0) & (self.parts.get(RULE, 0) > 0), 1, known)
         flagged, order = known == 1, self.order
         order, count = order[known[order] < 0], max(count - flagged.sum(), 0)
         flagged[order[:count]] = True

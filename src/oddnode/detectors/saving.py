@@ -1,12 +1,12 @@
 """A fitted detector to a model file, and back."""
 
-from dataclasses import replace
 from numbers import Integral
 from typing import TYPE_CHECKING
 
 from oddnode.atomic import PathLike
 from oddnode.columns import Encoding
 from oddnode.detectors import METHODS, detector_class
+from oddnode.detectors.findings import Findings
 from oddnode.detectors.result import Result
 from oddnode.errors import OddnodeError
 from oddnode.storage import FORMAT, read_tree, write_tree
@@ -14,9 +14,12 @@ from oddnode.storage import FORMAT, read_tree, write_tree
 if TYPE_CHECKING:
     from oddnode.detectors.base import Detector
 
+# Of a result. The rest is large, and is computed again where it is needed.
+_KEPT = ("scores", "parts", "known", "notes", "nodes", "flagged", "threshold", "fingerprint")
+
 
 def save(model: "Detector", path: PathLike) -> None:
-    result = replace(model._unchanged(), edge_scores=None, measures={}, kinds={}, ids=None, names=None)
+    result = model._unchanged()
     parameters = dict(model.settings_)
     if not isinstance(model.random_state, Integral):  # a generator is not plain data, but its seed is kept
         parameters["random_state"] = None
@@ -28,7 +31,8 @@ def save(model: "Detector", path: PathLike) -> None:
         "uses_structure": model.uses_structure_,
         "encoding": vars(model.encoding_),
         "state": model.state_,
-        "result": vars(result),
+        "description": model.description_,
+        "result": {name: getattr(result, name) for name in _KEPT} | {"findings": vars(result.findings)},
     }
     write_tree(tree, path)
 
@@ -67,8 +71,11 @@ def load(path: PathLike, cls: type["Detector"] | None = None) -> "Detector":
     model = cls().set_params(**tree["parameters"])
     model.settings_ = model._settings()
     model.seed_, model.uses_structure_, model.state_ = tree["seed"], tree["uses_structure"], tree["state"]
+    model.description_ = tree.get("description")
     model.encoding_ = Encoding(**tree["encoding"])
-    model.result_ = Result(**tree["result"] | {"notes": tuple(tree["result"]["notes"])})
+    stored = tree["result"] | {"notes": tuple(tree["result"]["notes"])}
+    findings = Findings(**stored["findings"]) if "findings" in stored else Findings.of()
+    model.result_ = Result(**{name: stored[name] for name in _KEPT}, findings=findings)
     return model
 
 

@@ -1,11 +1,11 @@
 """A model's result together with the graph that it is about. Every explanation starts from one."""
 
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from oddnode.detectors.base import Detector
+from oddnode.detectors.findings import Findings
 from oddnode.detectors.result import Result, parts_add_up
 from oddnode.errors import OddnodeError
 from oddnode.explain.comparison import Comparison
@@ -14,7 +14,6 @@ from oddnode.explain.rings import rings
 from oddnode.graph import Graph
 
 _FROM_EDGES = {"mismatch", "cut"}  # parts that show that a method judges edges
-TELLING = 0.05  # a part of `auto`'s score that is this large is near to flagging a node alone
 _REFERENCE_NODES = 100_000
 _REFERENCE_EDGES = 10_000
 _SUSPICIOUS = 0.9  # the quantile of edge scores
@@ -59,15 +58,17 @@ class Case:
         return flagged
 
     @cached_property
-    def kinds(self) -> dict[str, Any]:
-        """For each part of the score that can describe itself, its kind of evidence."""
-        return self._whole_result.kinds if self.model.reads_events else {}
+    def findings(self) -> Findings:
+        """The result's or, for a model from before there were any, those of scoring again."""
+        is_missing = not len(self.result.findings) and self.model.reads_events
+        return (self.whole_result if is_missing else self.result).findings
 
     @cached_property
-    def _whole_result(self) -> Result:
-        """The result with what a model file leaves out: the scores of edges, and the kinds of evidence."""
+    def whole_result(self) -> Result:
+        """The result with what a model file leaves out: the scores of edges and of events."""
         result = self.result
-        is_whole = result.edge_scores is not None or not _FROM_EDGES & result.parts.keys()
+        judges_more = self.model.reads_events or _FROM_EDGES & result.parts.keys()
+        is_whole = result.edge_scores is not None or result.event_scores is not None or not judges_more
         return result if is_whole or not self.model.scores_new_graphs() else self.model.assess(self.graph)
 
     @cached_property
@@ -89,12 +90,13 @@ class Case:
         return sorted(found, key=lambda group: -self.result.scores[self.rows[group[1]]].mean())
 
     def _pattern_groups(self) -> list[tuple[str, np.ndarray]]:
-        """Each kind's groups among the flagged nodes that it had a hand in, strongest first."""
-        result, found = self.result, []
-        for name in self.kinds.keys() & result.parts.keys():
-            flagged = result.nodes[result.flagged & (result.parts[name] >= TELLING)]
-            groups = self.kinds[name].groups(flagged) if len(flagged) else []
-            found += [(result.parts[name][self.rows[nodes]].mean(), name, nodes) for nodes in groups]
+        """The flagged members of each group of findings, strongest first."""
+        findings, found = self.findings, []
+        members = np.flatnonzero((findings.groups >= 0) & self.flagged[findings.nodes])
+        members = members[np.argsort(findings.groups[members], kind="stable")]
+        for own in np.split(members, np.flatnonzero(np.diff(findings.groups[members])) + 1):
+            if len(own) > 1:
+                found.append((findings.strengths[own].mean(), findings.kinds[own[0]], findings.nodes[own]))
         return [(name, nodes) for _, name, nodes in sorted(found, key=lambda each: (-each[0], each[1]))]
 
     @cached_property
@@ -134,7 +136,7 @@ class Case:
     @property
     def entry_scores(self) -> np.ndarray | None:
         """The method's view of each edge from each of its ends, if it judges edges."""
-        return self._whole_result.edge_scores
+        return self.whole_result.edge_scores
 
     def edge_scores(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         """The mean of the method's two views of each of these edges, or else how unlike its ends are."""

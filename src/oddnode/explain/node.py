@@ -1,7 +1,6 @@
 """Everything that is known about one node's score, as data."""
 
 from dataclasses import dataclass
-from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -10,12 +9,12 @@ from numpy.typing import ArrayLike
 from oddnode.detectors.base import Detector
 from oddnode.detectors.result import Result
 from oddnode.errors import OddnodeError
-from oddnode.explain.case import TELLING, Case
+from oddnode.explain.case import Case
 from oddnode.explain.difference import Difference
 from oddnode.explain.nearby import neighbour_rows
 from oddnode.explain.reasons import meaning, reasons
-from oddnode.explain.signs import sign_of
 from oddnode.graph import Graph
+from oddnode.views import VIEWS
 
 _LISTED_EDGES = 16
 _LISTED_EVENTS = 500
@@ -136,7 +135,7 @@ class Explanation:
     type: str = ""
 
     def _repr_html_(self) -> str:
-        return import_module("oddnode.web.notebook").explanation_html(self)  # a layer above
+        return VIEWS["explanation"](self)
 
 
 def explain(model: Detector, graph: Graph, node: Any, result: Result | None = None) -> Explanation:
@@ -195,15 +194,18 @@ def explanations(case: Case, positions: ArrayLike) -> list[Explanation]:
 
 
 def _evidence(case: Case, row: int) -> list[Part]:
-    """A node's parts, strongest first. The strongest, and any that is telling, say what they found."""
-    names = list(case.result.parts)
+    """A node's parts, strongest first, with the words and events of its findings."""
+    names, findings = list(case.result.parts), case.findings.at(case.result.nodes[row])
     parts: list[Part] = []
     for place in np.argsort(-case.excesses(np.array([row]))[:, 0], kind="stable"):
         name = names[place]
         value = float(case.result.parts[name][row])
         percentile = float(_percentiles(np.array(value), case.usual_parts[name]))
-        sign = sign_of(case, name, int(case.result.nodes[row])) if value >= TELLING or not parts else None
-        text, events = sign or ("", ())
+        own = [finding for finding in findings if finding.kind == name]
+        text, events = (
+            "; ".join(each.text for each in own),
+            [row for each in own for row in each.events[:_LISTED_EVENTS]],
+        )
         parts.append(
             Part(name, meaning(name), value, percentile, text, tuple(map(int, events[:_LISTED_EVENTS])))
         )

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from oddnode.detectors.result import RULE
 from oddnode.explain.case import Case
 from oddnode.explain.groups import links_inside_group
 from oddnode.explain.nearby import neighbour_rows, row_of_entries, some_nodes
-from oddnode.explain.signs import sign_clauses, sign_of
 from oddnode.graph.structure import HUB_CAP
 from oddnode.kernels.triangles import edge_triangles
 from oddnode.spelling import clip, counted
@@ -16,12 +16,14 @@ _VERDICTS = {1: "known to be anomalous", 0: "known to be normal"}
 _WATCHED_SHARE, _MOST_WATCHED = 0.05, 10_000  # top ranks that get a close look even if not flagged
 _LEADING_SHARE = 0.01  # top ranks that are told their kind of evidence, if nothing else
 _MOST_SCREENED = 100_000  # top ranks that are searched for a striking value
+_NAMED = 3  # findings in one reason
 _NEIGHBOURS = 100
 _REFERENCE_NODES = 300
 _TIGHT = 0.15  # the least share of linked pairs among the neighbours of a ring-like node
 _ABOUT_EDGES = ("mismatch", "cut", "dense_view", "sparse_view")
 _ABOUT_ATTRIBUTES = ("mismatch", "ring", "extremity")  # kinds that this module puts into words
 _MEANINGS = {
+    RULE: "is selected by one of your rules",
     "verdicts": "is moved up by the verdicts on other nodes",
     "cut": "linked to nodes that are unlike it",
     "dense_view": "fits its surroundings badly",
@@ -43,7 +45,7 @@ def reasons(case: Case, rows: np.ndarray) -> np.ndarray:
     lone = case.graph.degrees[nodes] == 0
     known = np.full(len(rows), -1) if result.known is None else result.known[rows]
     watched = case.standings[rows] <= min(np.ceil(_WATCHED_SHARE * case.graph.n_nodes), _MOST_WATCHED)
-    close = result.flagged[rows] | watched | (known >= 0)
+    close = result.flagged[rows] | watched | (known >= 0) | np.isin(nodes, case.findings.nodes)
     screened = ~close & (case.standings[rows] <= _MOST_SCREENED)
     close[screened] = case.comparison.stands_out(nodes[screened])
     texts = np.array([ORDINARY, _LONE], np.dtypes.StringDType())[lone.astype(np.intp)]
@@ -54,7 +56,7 @@ def reasons(case: Case, rows: np.ndarray) -> np.ndarray:
 def _written(case: Case, rows: np.ndarray, known: np.ndarray, watched: np.ndarray) -> list[str]:
     """The patterns that a node shows, and its rings and columns unless a pattern says it all."""
     nodes, flagged, leads = case.result.nodes[rows], case.result.flagged[rows], leading_kinds(case, rows)
-    signs = sign_clauses(case, rows)
+    signs = _finding_clauses(case, nodes)
     columns, ring = np.full((2, len(rows)), "", object)
     unexplained = (signs == "") | np.isin(leads, _ABOUT_ATTRIBUTES)
     prominent = unexplained & (flagged | watched)
@@ -75,6 +77,18 @@ def _written(case: Case, rows: np.ndarray, known: np.ndarray, watched: np.ndarra
         lone = _LONE if case.graph.degrees[nodes[at]] == 0 else ""
         texts.append("; ".join(filter(None, [status, lone, *facts])) or ORDINARY)
     return texts
+
+
+def _finding_clauses(case: Case, nodes: np.ndarray) -> np.ndarray:
+    """For each node, the words of its strongest findings. If some of them flag it, only theirs."""
+    clauses = np.full(len(nodes), "", object)
+    for at in np.flatnonzero(np.isin(nodes, case.findings.nodes)):
+        found = case.findings.at(nodes[at])
+        if any(finding.flags for finding in found):
+            found = [finding for finding in found if finding.flags or finding.kind == "verdicts"]
+        found.sort(key=lambda finding: finding.kind != RULE)
+        clauses[at] = "; ".join(finding.text for finding in found[:_NAMED])
+    return clauses
 
 
 def leading_kinds(case: Case, rows: np.ndarray) -> np.ndarray:
@@ -139,9 +153,7 @@ def _vague_clauses(case: Case, nodes: np.ndarray, drivers: np.ndarray) -> list[s
     for node, driver, start, odd in zip(nodes, drivers, rows.indptr[:-1], counts.tolist(), strict=True):
         degree, flagged = int(case.graph.degrees[node]), case.flagged[node]
         many = odd >= max(3, min(degree, _NEIGHBOURS) / 3)
-        if sign := sign_of(case, driver, node):
-            clauses.append(sign.text)
-        elif many or (odd and flagged and driver in _ABOUT_EDGES):
+        if many or (odd and flagged and driver in _ABOUT_EDGES):
             clauses.append(_edge_clause(odd, degree, clip(case.graph.display_name(worst_first[start]))))
         elif flagged:
             evidence = meaning(driver) if driver and (degree or driver not in _ABOUT_EDGES) else "scores high"

@@ -30,8 +30,9 @@ def score_table(model: Detector, graph: Graph, result: Result | None = None) -> 
     Returns
     -------
     dict of ndarray
-        The columns node, rank, score, flagged, reason and group (0 for none). Then come name, type and
-        known, where there are any, and the parts of the score.
+        The columns node, rank, score, flagged, reason and group (0 for none). Then come name, type,
+        known and latest (the time of the last event behind a flag), where there are any, and the parts
+        of the score.
 
     Examples
     --------
@@ -97,6 +98,23 @@ def table_of(case: Case, top: int | None = None) -> dict[str, np.ndarray]:
         table["type"] = np.array(case.graph.type_names, np.dtypes.StringDType())[case.graph.types[nodes]]
     if result.known is not None:
         table["known"] = _KNOWN[result.known[rows]]
+    if (latest := _latest(case, nodes)) is not None:
+        table["latest"] = latest
     return table | {
         f"{name}_part" if name in table else name: take(part, rows) for name, part in result.parts.items()
     }
+
+
+def _latest(case: Case, nodes: np.ndarray) -> np.ndarray | None:
+    """When the evidence that flags each node ends, if the graph has times."""
+    events, findings = case.graph.events, case.findings
+    if events is None or events.times is None or not case.model.reads_events:
+        return None
+    latest = np.full(case.graph.n_nodes, np.nan)
+    np.fmax.at(latest, findings.nodes[findings.flags], findings.ends[findings.flags])
+    return time_column(latest[nodes], events.dated)
+
+
+def time_column(times: np.ndarray, dated: bool) -> np.ndarray:
+    """Times as a table shows them: as dates to the microsecond, or as the steps that they are."""
+    return np.round(times * 1e6).astype("datetime64[us]") if dated else times

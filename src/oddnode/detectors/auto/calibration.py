@@ -17,6 +17,8 @@ from oddnode.storage import Tree
 _TAIL_FROM, _TAIL_TO = 0.85, 0.95
 _QUANTILES = np.append(np.linspace(0, _TAIL_FROM, 35), _TAIL_TO)
 _OVERDISPERSION = 4  # about where the tail starts, in units, if events are independent
+CUSTOM = 0.1  # what a larger share of peers does is their custom, and no anomaly
+_NARROW = 0.01  # the trust in a measure of one narrow pattern, which few anomalies show
 _FEWEST_PEERS = 200  # which leaves 20 values to fit the tail
 
 
@@ -33,37 +35,40 @@ class Measure(NamedTuple):
         The least rise in a value that makes it e times rarer, however alike the peers are. It is 1 for a
         log-likelihood ratio. None means that the values are surprises already.
     least : float
-        A value up to this is ordinary, whatever the peers do.
-    contamination : float
-        The largest share of peers beyond `least` that are taken for anomalies and set aside. If more lie
-        there, that is how such nodes behave.
+        Chance explains a value up to this, so it never flags, whatever the peers do. Infinity never flags.
     trust : float
-        From 0 to 1: how far the measure orders the nodes that it does not flag.
-    flags : bool
-        Whether it can flag a node.
+        From 0 to 1: the weight with which the measure orders the nodes that it does not flag.
 
     Examples
     --------
     >>> import numpy as np
     >>> from oddnode.detectors.auto import Measure
     >>> refunds, payments = np.array([0.0, 1, 9]), np.array([12, 30, 10])
-    >>> Measure(refunds, activity=payments, least=3).flags
-    True
+    >>> Measure(refunds, activity=payments, least=3).unit
+    1.0
     """
 
     values: np.ndarray
     activity: np.ndarray | None = None
     unit: float | None = 1.0
     least: float = -np.inf
-    contamination: float = 0.0
-    trust: float = 0.0
-    flags: bool = True
+    trust: float = _NARROW
 
 
-def fit_calibration(graph: Graph, measure: Measure) -> Tree:
-    """For each type of node, by name: its bands of activity, and each band's quantiles of the measure."""
-    calibration = {}
+def unjudged(values: np.ndarray) -> Measure:
+    """A measure that adds nothing to a score, and is there for verdicts and other kinds to read."""
+    return Measure(values, least=np.inf, trust=0)
+
+
+def fit_calibration(graph: Graph, measure: Measure, known: Tree | None = None) -> Tree:
+    """For each type of node, by name: its bands of activity, and each band's quantiles of the measure.
+
+    Types that are `known` already keep theirs.
+    """
+    calibration = dict(known or {})
     for name, nodes in _by_type(graph, measure):
+        if name in calibration:
+            continue
         activity = _activity(measure, nodes)
         starts = _band_starts(activity)
         bands = np.searchsorted(starts, activity, side="right") - 1
@@ -126,9 +131,9 @@ def _scales(peers: Tree, measure: Measure) -> np.ndarray:
 
 
 def _ordinary(values: np.ndarray, measure: Measure) -> np.ndarray:
-    """The peers without those that may be anomalous."""
+    """The peers without those that are beyond chance, unless that is their custom."""
     ordinary = values[values <= measure.least]
-    return ordinary if len(ordinary) >= (1 - measure.contamination) * len(values) else values
+    return ordinary if len(ordinary) >= (1 - CUSTOM) * len(values) else values
 
 
 def _by_type(graph: Graph, measure: Measure) -> list[tuple[str, np.ndarray]]:

@@ -1,25 +1,34 @@
 """`Auto`: every kind of evidence that the graph allows, each node judged against its peers."""
 
-from typing import Any, ClassVar
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import replace
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 
+from oddnode.detectors.auto.clock import SECONDS_A_DAY
 from oddnode.detectors.auto.embedding import RANK, WIDEST_TABLE, embed
-from oddnode.detectors.auto.findings import Findings
+from oddnode.detectors.auto.evidence import KINDS
+from oddnode.detectors.auto.evidence.mismatch import Mismatch
 from oddnode.detectors.auto.fusion import FLAG
-from oddnode.detectors.auto.scene import Scene
+from oddnode.detectors.auto.inquiry import inquire
+from oddnode.detectors.auto.scene import Kind, Scene
+from oddnode.detectors.auto.spreading import edge_scores, event_flags, event_scores
 from oddnode.detectors.auto.verdicts import Verdicts, checked_verdicts, learn, migrate, re_rank
 from oddnode.detectors.base import Detector
-from oddnode.detectors.result import Evidence, narrowed
+from oddnode.detectors.result import Evidence, Result, narrowed
+from oddnode.detectors.settings import setting
 from oddnode.devices import CPU, GPU_STRETCH, to_host, using
-from oddnode.engine.workers import NODES_PER_TASK
+from oddnode.engine.workers import NODES_PER_TASK, threads
+from oddnode.errors import OddnodeError, unknown
 from oddnode.graph import Graph
 from oddnode.matrices import Matrix
 from oddnode.storage import Tree
 
 
 class Auto(Detector):
-    """The default detector, which has no settings of its own. docs/auto.md explains it.
+    """The default detector, which needs no settings. docs/auto.md explains it.
 
     It looks for odd attributes, rings, flows of money, bursts, lockstep, dense blocks and shared
     identifiers, wherever the graph has what each needs. The score is the sum of one part for each kind.
@@ -36,6 +45,10 @@ class Auto(Detector):
     True
     """
 
+    kinds: Sequence[str | type[Kind]] | None = setting(
+        None, doc="The kinds of evidence to look for, by name or as classes. By default, all of `KINDS`."
+    )
+
     takes_verdicts: ClassVar[bool] = True
     reads_events: ClassVar[bool] = True
     takes_gpu_arrays: ClassVar[bool] = True
@@ -45,6 +58,24 @@ class Auto(Detector):
         """For each kind of evidence, from 0 to 1: how far its faint signs order the nodes."""
         self._fitted()
         return dict(self.state_["trust"])
+
+    @property
+    def day(self) -> float:
+        """The duration, in the log's unit of time, of which every window is a multiple."""
+        self._fitted()
+        return self.state_.get("day", SECONDS_A_DAY)
+
+    def check(self) -> Self:
+        self._classes()
+        return super().check()
+
+    def patterns(self, graph: Graph) -> Result:
+        """The result of only those kinds that need no more than recent events, as a monitor has them."""
+        threshold, classes = self._fitted().threshold, [cls for cls in self._classes() if cls.is_pattern]
+        no_features = np.empty((graph.n_nodes, 0), np.float32)
+        with threads(self.n_jobs), closing(self._scene(graph, no_features)) as scene:
+            evidence = inquire(scene, classes)
+        return self._flag(graph, evidence, np.arange(graph.n_nodes), threshold)
 
     def vectors(self, graph: Graph) -> np.ndarray:
         """Each node's encoded attributes or, if they are many or words, their embedding."""
@@ -59,17 +90,67 @@ class Auto(Detector):
         return tree | {"state": state | ({"verdicts": migrate(old)} if "verdicts" in old else {})}
 
     def _fit(self, graph: Graph, features: Matrix) -> Evidence:
-        return Findings(Scene(graph, features, self.encoding_), self.state_).fit(self.seed_)
+        with closing(Scene(graph, features, self.encoding_, self.state_, self.seed_)) as scene:
+            evidence = self._inquire(scene)
+            trusts = {
+                kind.name: [m.trust for m in kind.measures.values()]
+                for kind in map(scene.kind, self._classes())
+            }
+        self.state_["trust"] = {name: float(max(own)) for name, own in trusts.items() if own}
+        return evidence
 
     def _learn_verdicts(self, graph: Graph, features: Matrix, y: Any) -> Evidence:
         verdicts = checked_verdicts(y, graph)
         return self._re_rank(graph, features, self._fit(graph, features), verdicts)
 
     def _score(self, graph: Graph, features: Matrix, nodes: np.ndarray) -> Evidence:
-        evidence = Findings(Scene(graph, features, self.encoding_), self.state_).score()
+        with closing(self._scene(graph, features)) as scene:
+            if self.encoding_.shifted_columns(features):  # the fitted peers are no standard now
+                scene.state["calibrations"] = {}
+            evidence = self._inquire(scene, nodes)
         if "verdicts" in self.state_:
             evidence = self._re_rank(graph, features, evidence)
         return narrowed(evidence, nodes)
+
+    def _scene(self, graph: Graph, features: Matrix) -> Scene:
+        """One for scoring, which leaves the model's state as it is."""
+        if missing := self.state_["kinds"].keys() - {cls.name for cls in (*KINDS, *self._classes())}:
+            raise OddnodeError(
+                f"The model was fitted with the kind of evidence {min(missing)!r}, which is not in "
+                "oddnode.detectors.auto.KINDS here. Add it there, or fit a new model."
+            )
+        state = self.state_ | {name: dict(self.state_.get(name, {})) for name in ("kinds", "calibrations")}
+        return Scene(graph, features, self.encoding_, state, self.seed_)
+
+    def _inquire(self, scene: Scene, asked: Sequence[int] | np.ndarray = ()) -> Evidence:
+        """The evidence on nodes, and then on events and edges."""
+        graph, classes, mismatch = scene.graph, self._classes(), scene.kind(Mismatch)
+        with using(CPU):
+            evidence = inquire(scene, classes, asked)
+            if graph.events is not None and not graph.events.is_plain:
+                scores = event_scores(graph.events, evidence, None)
+                evidence = replace(evidence, event_scores=scores, event_flagged=event_flags(scores))
+            odds = mismatch.edge_odds if Mismatch in classes else None
+            return replace(evidence, edge_scores=edge_scores(graph, evidence, odds, scene.state["cutoff"]))
+
+    def _classes(self) -> list[type[Kind]]:
+        if self.kinds is None:
+            return KINDS
+        known = {cls.name: cls for cls in KINDS}
+        given = self.kinds.replace(",", " ").split() if isinstance(self.kinds, str) else self.kinds
+        if not isinstance(given, list | tuple) or not given:
+            raise OddnodeError(f"kinds is {self.kinds!r}. Set it to a list of kinds, or to None for all.")
+        classes = [known.get(kind, kind) if isinstance(kind, str) else kind for kind in given]
+        for cls in classes:
+            if not (isinstance(cls, type) and issubclass(cls, Kind)):
+                raise unknown("kind of evidence", str(cls), known)
+        return list(dict.fromkeys(cast(list[type[Kind]], classes)))
+
+    def _settings(self) -> Tree:
+        """A class is no plain data, so it is kept by its name."""
+        if isinstance(self.kinds, list | tuple):
+            return super()._settings() | {"kinds": [getattr(kind, "name", kind) for kind in self.kinds]}
+        return super()._settings()
 
     def _re_rank(
         self, graph: Graph, features: Matrix, evidence: Evidence, new: Verdicts | None = None

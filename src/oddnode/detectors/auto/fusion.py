@@ -1,53 +1,74 @@
-"""From surprises to one score: −log of the chance that a node is normal in every way.
+"""One fusion for every measure: from surprises to a score, and to the line that a flag must pass.
 
-Each measure gives odds that a node is anomalous, and adds log(1 + odds) to its score. Nothing is averaged
-and no part is negative, so one strong sign flags a node whatever the others say.
+A surprise s is the evidence eˢ − 1, about 1 / p. Evidence is summed, as in the harmonic mean of p-values, so
+one clear sign is never drowned by many dull ones. A sum of e^cutoff makes even odds, and the score is
+log(1 + odds).
 """
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from oddnode.detectors.auto.calibration import Measure
-from oddnode.kernels import kernel
-
 FLAG = float(np.log(2))  # the score at even odds
-FALSE_DISCOVERY_RATE = 0.2  # the most of a measure's flags that chance may account for
-_STEEPNESS = 8  # log-odds for each unit of surprise just under the cutoff, where trust takes over
-_RAREST = 1000  # faint evidence grows with 1 / p up to this
-_TRAIT = 300  # the top rank in the traits counts as much as a sign that one node in this many has
+FALSE_DISCOVERY_RATE = 0.2  # in Benjamini and Hochberg's procedure
+_LARGEST = 600  # surprise, so that sums of evidence stay finite
 
 
-def fuse(measure: Measure, surprise: np.ndarray) -> np.ndarray:
-    """A measure's share of the score: log(1 + odds) of its strong evidence or, if more, of its faint.
+class Surprise(NamedTuple):
+    """A calibrated measure. Where it is `beyond_chance` it can flag, and elsewhere it only orders."""
 
-    Strong odds are even at the cutoff, follow 1 / p above it, and fall steeply below it. Faint odds follow
-    `trust` / p, on a scale on which they stay far under even.
+    values: np.ndarray
+    beyond_chance: np.ndarray
+    trust: float
+    tests: int  # the nodes that it could have flagged
+
+    def evidence(self) -> np.ndarray:
+        return evidence_of(self.values) * np.where(self.beyond_chance, 1, self.trust)
+
+
+def evidence_of(surprises: np.ndarray) -> np.ndarray:
+    return np.expm1(np.minimum(surprises, _LARGEST), dtype=np.float64)
+
+
+def strong_evidence(surprises: Iterable[Surprise], n_nodes: int) -> np.ndarray:
+    """Each node's sum over the measures in which it is beyond chance."""
+    total = np.zeros(n_nodes)
+    for surprise in surprises:
+        nodes = np.flatnonzero(surprise.beyond_chance)
+        total[nodes] += evidence_of(surprise.values[nodes])
+    return total
+
+
+def fit_cutoff(surprises: Sequence[Surprise], n_nodes: int) -> float:
+    """Benjamini and Hochberg's, over all measures at once.
+
+    The k strongest nodes pass if chance would give at most the rate times k nodes as strong as the k-th.
     """
-    n_nodes, surprise = len(surprise), surprise.astype(np.float32, copy=False)
-    faint_unit = 1 / (n_nodes / FALSE_DISCOVERY_RATE + 20 * _RAREST)
-    if not measure.flags:
-        return np.float32(-measure.trust * _TRAIT * faint_unit) * np.expm1(-surprise)
-    with np.errstate(invalid="ignore"):
-        beyond_least = ((measure.values - measure.least) / (measure.unit or 1)).astype(np.float32)
-    cutoff, discoveries = _cutoff(surprise[beyond_least > 0], int(np.sum(~np.isnan(beyond_least))))
-    # A measure that claims no trust earns it by flagging 1 to 2% of the graph, which stray outliers don't.
-    trust = measure.trust or np.clip(100 * discoveries / n_nodes - 1, 0, 1)
-    return _parts(surprise, beyond_least, float(cutoff), float(trust * faint_unit))
+    strong = strong_evidence(surprises, n_nodes)
+    highest = -np.sort(-strong[strong > 0])
+    tests = max(sum(surprise.tests for surprise in surprises), 1)
+    needed = tests / FALSE_DISCOVERY_RATE / np.arange(1, len(highest) + 2)
+    passing = np.flatnonzero(highest > needed[:-1])
+    return float(np.log(needed[passing[-1] if len(passing) else 0]))
 
 
-@kernel
-def _parts(surprises: np.ndarray, beyond_least: np.ndarray, cutoff: float, faint_weight: float) -> np.ndarray:
-    parts = np.zeros(len(surprises), np.float32)
-    for node, surprise in enumerate(surprises):
-        if surprise > 0:
-            excess, p = min(surprise - cutoff, beyond_least[node]), np.exp(-np.float64(surprise))
-            strong = np.logaddexp(0, min(excess, _STEEPNESS * excess)) if excess > -10 else 0.0
-            parts[node] = max(strong, faint_weight * (1 - p) / (p + 1 / _RAREST))
-    return parts
+def score_of(odds: np.ndarray, may_flag: np.ndarray) -> np.ndarray:
+    """log(1 + odds). Odds that may not flag are pressed under even, and keep their order."""
+    return np.log1p(np.where(may_flag, odds, np.minimum(odds / (1 + odds), 1 - 1e-6)))
 
 
-def _cutoff(surprise: np.ndarray, tested: int) -> tuple[float, int]:
-    """Benjamini and Hochberg's: the k-th highest of n passes if its p is at most the rate times k / n."""
-    highest = -np.sort(-surprise[surprise > -np.log(FALSE_DISCOVERY_RATE)])
-    needed = np.log(max(tested, 1) / FALSE_DISCOVERY_RATE / np.arange(1, len(highest) + 2))
-    passing = np.flatnonzero(highest >= needed[:-1])
-    return (needed[passing[-1]], passing[-1] + 1) if len(passing) else (needed[0], 0)
+def fuse(
+    kinds: Mapping[str, Sequence[Surprise]], n_nodes: int, cutoff: float
+) -> tuple[np.ndarray, Iterable[tuple[str, np.ndarray]]]:
+    """The scores, and each kind's part of them, which is in proportion to its evidence."""
+    surprises = [surprise for own in kinds.values() for surprise in own]
+    total, even = _evidence(surprises, n_nodes), np.exp(cutoff)
+    scores = score_of(total / even, strong_evidence(surprises, n_nodes) > even)
+    per_unit = np.divide(scores, total, out=np.zeros(n_nodes), where=total > 0)
+    parts = ((name, (_evidence(own, n_nodes) * per_unit).astype(np.float32)) for name, own in kinds.items())
+    return scores, parts
+
+
+def _evidence(surprises: Iterable[Surprise], n_nodes: int) -> np.ndarray:
+    return sum((surprise.evidence() for surprise in surprises), np.zeros(n_nodes))

@@ -1,8 +1,8 @@
-"""The scales that several kinds of evidence share. None is in seconds or in money."""
+"""The scales that several kinds of evidence share. None is in money, or a share of the log."""
 
-# Times are shares of the log's events.
-SOON = 0.1  # three days of a month: about how long stolen money rests
-CLOSE = 0.01  # some hours of a month: events so near are one occasion
+# In days, as `Timeline` counts them.
+SOON = 3.0  # about how long stolen money rests
+CLOSE = 0.3  # events so near are one occasion
 
 SEVERAL = 5  # members of a block, or shared neighbours in a knot; fewer come together by chance
 LIFT = 3  # times what the nodes' degrees explain, from which links are dense

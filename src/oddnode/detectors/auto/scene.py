@@ -1,38 +1,81 @@
 """What every kind of evidence may look at, and the interface of a kind."""
 
-from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import ClassVar, TypeVar, cast
 
 import numpy as np
 
 from oddnode.columns import Encoding
-from oddnode.detectors.auto.calibration import Measure
-from oddnode.detectors.auto.fusion import FALSE_DISCOVERY_RATE
+from oddnode.detectors.auto.calibration import Measure, fit_calibration, surprises
+from oddnode.detectors.auto.clock import fit_day
+from oddnode.detectors.auto.fusion import FALSE_DISCOVERY_RATE, Surprise
 from oddnode.detectors.auto.scales import SAMPLE
 from oddnode.detectors.auto.timeline import Timeline
 from oddnode.detectors.result import Sign
-from oddnode.devices import to_device, to_host
+from oddnode.devices import CPU, current, to_device, to_host, using
+from oddnode.engine.scratch import stow
 from oddnode.graph import Graph
 from oddnode.graph.batches import in_batches
 from oddnode.matrices import Matrix, row_lengths
 from oddnode.storage import Tree
 
+K = TypeVar("K", bound="Kind")
 
-@dataclass
+
 class Scene:
-    """A graph without its labels, its encoded attributes, and the kinds that have measured it so far."""
+    """A graph without its labels, its encoded attributes, and every pass over them, each made once.
 
-    graph: Graph
-    features: Matrix
-    encoding: Encoding
-    kinds: dict[str, Any] = field(default_factory=dict)
-    measures: dict[str, Measure] = field(default_factory=dict)
-    shares: dict[str, np.ndarray] = field(default_factory=dict)  # what each measure adds to the scores
+    `state` is the model's. Whatever it lacks is fitted on this graph and added to it.
+    """
 
-    def strongest(self, node: int, *measures: str) -> str:
-        """Which of these measures adds most to a node's score."""
-        return max(measures, key=lambda name: self.shares[name][node])
+    def __init__(self, graph: Graph, features: Matrix, encoding: Encoding, state: Tree, seed: int) -> None:
+        self.graph, self.features, self.encoding, self.state = graph, features, encoding, state
+        self._seed, self._device = seed, current()
+        self._kinds: dict[type[Kind], Kind] = {}
+
+    def kind(self, cls: type[K]) -> K:
+        """This kind, fitted and measured, whether or not it is part of the score."""
+        if cls not in self._kinds:
+            with using(self._device if cls.on_device else CPU):
+                self._kinds[cls] = kind = cls(self)
+                if kind.applies():
+                    self._measure(kind)
+        return cast(K, self._kinds[cls])
+
+    def close(self) -> None:
+        """Let go of the kinds, which point back here and hold large arrays."""
+        self._kinds.clear()
+
+    def _measure(self, kind: "Kind") -> None:
+        states = self.state.setdefault("kinds", {})
+        if kind.name not in states:
+            states[kind.name] = kind.fit(np.random.default_rng([self._seed, *kind.name.encode()]))
+        for name, measure in kind.measure(states[kind.name]).items():
+            kind.measures[name] = measure._replace(values=stow(measure.values), activity=None)
+            if measure.trust or measure.least < np.inf:
+                kind.surprises[name] = self._surprise(name, measure)
+
+    def _surprise(self, name: str, measure: Measure) -> Surprise:
+        if measure.unit is None:
+            values = np.nan_to_num(measure.values).astype(np.float32)
+        else:
+            calibrations = self.state.setdefault("calibrations", {})
+            calibrations[name] = fit_calibration(self.graph, measure, calibrations.get(name))
+            values = surprises(self.graph, measure, calibrations[name])
+        tests = int(np.sum(~np.isnan(measure.values))) if measure.least < np.inf else 0
+        return Surprise(stow(values), stow(measure.values > measure.least), float(measure.trust), tests)
+
+    @property
+    def times(self) -> np.ndarray | None:
+        """Those of the events, if there are any."""
+        return self.graph.events.times if self.graph.events else None
+
+    @property
+    def day(self) -> float:
+        """The duration, in the log's unit of time, of which every window is a multiple."""
+        if "day" not in self.state:
+            self.state["day"] = fit_day(self.graph.events)
+        return self.state["day"]
 
     @cached_property
     def is_identifier(self) -> np.ndarray:
@@ -47,7 +90,7 @@ class Scene:
     @cached_property
     def timeline(self) -> Timeline:
         assert self.graph.events is not None
-        return Timeline(self.graph.events)
+        return Timeline(self.graph.events, self.day)
 
     @property
     def has_events(self) -> bool:
@@ -64,14 +107,10 @@ class Scene:
     def has_amounts(self) -> bool:
         return self.has_events and self.timeline.has_amounts
 
-    def pattern(self, ratios: np.ndarray, activity: np.ndarray | None, rare: bool = False) -> Measure:
-        """A measure that is a log-likelihood ratio, which must beat the number of places searched.
-
-        A `rare` pattern is one that honest nodes hardly show, so up to a third of peers may be anomalous.
-        """
-        searched = max(len(self.timeline.sent.entries), 10_000)  # a short log's own scales are rough
-        least = np.log(searched / FALSE_DISCOVERY_RATE)
-        return Measure(ratios, activity, least=least, contamination=1 / 3 if rare else 0.0)
+    def pattern(self, ratios: np.ndarray, activity: np.ndarray | None) -> Measure:
+        """A measure that is a log-likelihood ratio, which must beat the number of places searched."""
+        searched = max(len(self.graph.events or ()), 10_000)  # a short log's own scales are rough
+        return Measure(ratios, activity, least=np.log(searched / FALSE_DISCOVERY_RATE))
 
     @cached_property
     def has_attributes(self) -> np.ndarray:
@@ -103,11 +142,13 @@ class Kind:
         The name of its part of the score, and of its state in a saved model.
     meaning : str
         What a high value says about a node.
-    keeps_calibration : bool
-        Whether a saved model judges new graphs by the fitted graph's peers. Most kinds depend on the length
-        of the log, and so are judged by peers in the graph that is scored.
+    is_pattern : bool
+        Whether recent events are all that it needs, so that a monitor can look for it.
     on_device : bool
         Whether it reads `scene.features`, which may be on a GPU. Other kinds always run on the CPU.
+    measures, surprises : dict
+        What it measured, and that calibrated. Both are empty if it does not apply. One kind reads another
+        through `scene.kind(Other)`.
 
     Examples
     --------
@@ -122,11 +163,18 @@ class Kind:
 
     name: ClassVar[str]
     meaning: ClassVar[str]
-    keeps_calibration: ClassVar[bool] = False
+    is_pattern: ClassVar[bool] = True
     on_device: ClassVar[bool] = False
 
     def __init__(self, scene: Scene) -> None:
         self.scene = scene
+        self.measures: dict[str, Measure] = {}
+        self.surprises: dict[str, Surprise] = {}
+
+    def strongest(self, node: int) -> str:
+        """Which of its measures says most against the node at this position."""
+        own = self.surprises
+        return max(own, key=lambda name: (own[name].beyond_chance[node], own[name].values[node]))
 
     def applies(self) -> bool:
         """Whether the graph has what this kind needs."""

@@ -1,7 +1,7 @@
 """Each node's payments, visits or reviews in order of time, on scales that come from the log itself.
 
-Time is the share of the log's events that had happened, so that nights, pay days and coarse dates surprise
-nobody, and no window is fixed in seconds. An amount is a level on a fine logarithmic scale of its currency.
+Time is counted in days' worth of the log's traffic, so that nights, pay days and coarse dates surprise
+nobody. An amount is a level on a fine logarithmic scale of its currency.
 """
 
 from functools import cached_property, partial
@@ -21,8 +21,8 @@ LEVELS_PER_E = 500  # so that one level is 0.2% above the last
 LEVELS = 1 << 15  # for each currency: from e⁻³² to e³²
 _TICKS = 1 << 20  # of the clock, across the log
 
-# `early` and `late` are the shares of the log before this event's tick and up to its end; NaN without a time.
-# From one event to a later one, `late - early` is the chance that a random event falls between them.
+# `early` and `late` are the days before this event's tick and up to its end; NaN without a time. From one
+# event to a later one, `(late - early) / days` is the chance that a random event falls between them.
 _ENTRY = np.dtype(
     [("row", "i4"), ("partner", "i4"), ("level", "i4"), ("early", "f4"), ("late", "f4")], align=True
 )
@@ -33,6 +33,7 @@ class Side(NamedTuple):
 
     starts: np.ndarray
     entries: np.ndarray
+    days: float  # the length of the log
 
     def of(self, node: int) -> np.ndarray:
         return self.entries[self.starts[node] : self.starts[node + 1]]
@@ -43,13 +44,13 @@ class Side(NamedTuple):
 
 
 class Timeline:
-    """The directed events between two nodes: no link to an identifier, and no self-loop.
+    """The directed events between two nodes: no link, self-loop, failure, reversal or cash.
 
     `amount_cdf[level]` is the share of its currency's amounts below a level. An entry without an amount has
     the level -1. A negative amount counts by its size.
     """
 
-    def __init__(self, events: Events) -> None:
+    def __init__(self, events: Events, day: float) -> None:
         self.events, self.n_nodes = events, len(events.sent_starts) - 1
         usable = np.array([relation.is_action for relation in events.relations])
         currencies, codes = np.unique([r.currency for r in events.relations], return_inverse=True)
@@ -60,12 +61,16 @@ class Timeline:
             or_empty(events.times),
             or_empty(events.amounts),
             np.where(usable, codes, -1),
+            np.frombuffer(b"", np.uint8) if events.marks is None else events.marks,
         )
-        stamps = self.each_node(partial(_stamps, log, *_ticks(log)), "Ordering events", events.sent_starts)
+        first, step = _ticks(log)
+        stamps = self.each_node(partial(_stamps, log, first, step), "Ordering events", events.sent_starts)
         sent, received = np.diff(events.sent_starts), np.diff(events.received_starts)
         ticks, levels = _histograms(stamps, events.sources, events.targets, len(currencies), sent, received)
         self.timed, self.has_amounts = bool(np.count_nonzero(ticks) > 1), bool(levels.any())
-        before = np.append(0, ticks.cumsum() / max(ticks.sum(), 1)).astype(np.float32)
+        used = np.flatnonzero(ticks)  # each stands for the mean gap between them, the last one too
+        self.days = float(np.ptp(used) * step / day * len(used) / (len(used) - 1)) if self.timed else 1.0
+        before = np.append(0, self.days * ticks.cumsum() / max(ticks.sum(), 1)).astype(np.float32)
         shares = (levels.cumsum(axis=1) - levels) / levels.sum(axis=1, keepdims=True).clip(1)
         self.amount_cdf = shares.ravel().astype(np.float32)
         entries = partial(_entries, stamps, events.targets, before)
@@ -91,7 +96,7 @@ class Timeline:
 
     def _side(self, task: Task[np.ndarray], counts: np.ndarray) -> Side:
         starts = stow(np.append(0, counts.cumsum()))
-        return Side(starts, self.each_node(task, starts=starts))
+        return Side(starts, self.each_node(task, starts=starts), self.days)
 
 
 @kernel
@@ -134,6 +139,7 @@ class _Log(NamedTuple):
     times: np.ndarray  # empty if there are none, and so are the amounts
     amounts: np.ndarray
     currencies: np.ndarray  # for each relation; -1 for one that is left out
+    marks: np.ndarray  # or empty
 
 
 # All that an entry needs of an event, in one place, since receivers read them in no order. The source is -1
@@ -175,7 +181,8 @@ def _stamps(log: _Log, first: float, step: float, start: int, stop: int) -> np.n
         for row in range(log.sent_starts[node], log.sent_starts[node + 1]):
             stamp = stamps[row - log.sent_starts[start]]
             is_usable = log.currencies[log.relations[row]] >= 0 and log.targets[row] != node
-            stamp.source = node if is_usable else -1
+            is_marked = len(log.marks) > 0 and log.marks[row] != 0
+            stamp.source = node if is_usable and not is_marked else -1
             stamp.tick, stamp.level = _tick(log, row, first, step), _level(log, row)
     return stamps
 

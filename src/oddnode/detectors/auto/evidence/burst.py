@@ -42,7 +42,7 @@ class Burst(Kind):
 
     def describe(self, node: int) -> Sign | None:
         timeline = self.scene.timeline
-        sending = self.scene.strongest(node, "burst_sent", "burst_received") == "burst_sent"
+        sending = self.strongest(node) == "burst_sent"
         side, bursts = (timeline.sent, self.outgoing) if sending else (timeline.received, self.incoming)
         surprise, first, last = bursts[node].item()
         if not surprise > 0:

@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 
 from oddnode.detectors.auto.calibration import Measure
+from oddnode.detectors.auto.evidence.pass_through import PassThrough
 from oddnode.detectors.auto.evidence.wording import money, span_of
 from oddnode.detectors.auto.scales import NEAREST
 from oddnode.detectors.auto.scene import Kind, linked_sets
@@ -23,17 +24,17 @@ class Cycle(Kind):
     name, meaning = "cycle", "moves money in a circle"
 
     def applies(self) -> bool:
-        return "pass_through" in self.scene.kinds
+        return self.scene.has_times and self.scene.has_amounts
 
     def measure(self, state: Tree) -> dict[str, Measure]:
-        timeline, matches = self.scene.timeline, self.scene.kinds["pass_through"].matches
+        timeline, matches = self.scene.timeline, self.scene.kind(PassThrough).matches
         task = partial(_cycles, timeline.sent, timeline.received, timeline.arrivals, matches)
         self.hops = gather(task, timeline.n_nodes, NODES_PER_TASK)
         self.by_payee = np.argsort(self.hops["payee"], kind="stable")
         self.payees, self.cycles = self.hops["payee"][self.by_payee], self.hops["cycle"].copy()
         strongest = np.zeros(timeline.n_nodes, np.float32)  # a sum would let chance rounds add up
         np.maximum.at(strongest, self.hops["payee"], self.hops["surprise"])
-        return {self.name: self.scene.kinds["pass_through"].pattern(strongest)}
+        return {self.name: self.scene.kind(PassThrough).pattern(strongest)}
 
     def describe(self, node: int) -> Sign | None:
         events = self.scene.timeline.events

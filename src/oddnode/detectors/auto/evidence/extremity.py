@@ -4,7 +4,8 @@ from functools import partial
 
 import numpy as np
 
-from oddnode.detectors.auto.calibration import Measure, rank_surprises
+from oddnode.detectors.auto.calibration import Measure, rank_surprises, unjudged
+from oddnode.detectors.auto.evidence.mismatch import Mismatch
 from oddnode.detectors.auto.scene import Kind
 from oddnode.devices import library, to_device, to_host
 from oddnode.engine.workers import NODES_PER_TASK, stacked, threads
@@ -19,7 +20,7 @@ _UNIT = 0.08  # on a log scale: a cell that is 8% farther out is at most e times
 
 class Extremity(Kind):
     name, meaning = "extremity", "far from the bulk of the nodes"
-    keeps_calibration = on_device = True
+    is_pattern, on_device = False, True
 
     def fit(self, rng: np.random.Generator) -> Tree:
         if not self.scene.has_attributes.any():
@@ -39,7 +40,7 @@ class Extremity(Kind):
         sizes = to_host(stacked(task, scene.graph.n_nodes, "Measuring distances")).T
         distance, gap, peak = np.where(scene.has_attributes, sizes, np.nan)
         plain = {"distance": distance, "gap": gap, "peak": peak}
-        measures = {name: Measure(size, flags=False) for name, size in plain.items()}
+        measures = {name: unjudged(size) for name, size in plain.items()}
         if words:  # a text's length has so heavy a tail that only its order of magnitude tells anything
             measures["outlying_row"] = Measure(
                 np.log1p(np.log1p(gap)), unit=_UNIT / 2, least=np.log1p(np.log1p(2))
@@ -47,7 +48,7 @@ class Extremity(Kind):
         else:  # however tight the rest are, a gap under 2 deviations is no gap, nor a peak under 4.5
             measures["outlying_row"] = Measure(np.log1p(gap), unit=_UNIT / 2, least=np.log1p(2))
             measures["outlying_cell"] = Measure(np.log1p(peak), unit=_UNIT, least=np.log1p(4.5))
-        if scene.kinds["mismatch"].trust:
+        if scene.kind(Mismatch).trust:
             measures |= self._with_mismatch(distance, gap)
         return measures
 
@@ -55,7 +56,7 @@ class Extremity(Kind):
         """Nodes that are both far out and unlike their neighbours, though neither sign would do alone."""
         graph = self.scene.graph
         apart = np.minimum(rank_surprises(graph, distance), rank_surprises(graph, gap))
-        log_odds = self.scene.measures["mismatch"].values
+        log_odds = self.scene.kind(Mismatch).measures["mismatch"].values
         unlike = rank_surprises(graph, log_odds)
         both = 2 * np.minimum(apart, unlike)  # the chance of two independent ranks, each at least this high
         farthest = apart >= np.quantile(apart, 0.97)

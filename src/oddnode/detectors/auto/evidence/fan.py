@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 
 from oddnode.detectors.auto.calibration import Measure
+from oddnode.detectors.auto.evidence.burst import Burst
 from oddnode.detectors.auto.evidence.pass_through import MOST_KEPT, SAME
 from oddnode.detectors.auto.evidence.wording import money, span_of
 from oddnode.detectors.auto.scales import SOON
@@ -23,12 +24,12 @@ class Fan(Kind):
     name, meaning = "fan_in_out", "gathers money from many and scatters it again"
 
     def applies(self) -> bool:
-        return self.scene.has_times and self.scene.has_amounts and "burst" in self.scene.kinds
+        return self.scene.has_times and self.scene.has_amounts
 
     def measure(self, state: Tree) -> dict[str, Measure]:
-        timeline, self.bursts = self.scene.timeline, self.scene.kinds["burst"].incoming
+        timeline, self.bursts = self.scene.timeline, self.scene.kind(Burst).incoming
         self.outflows = timeline.each_node(partial(_outflows, timeline.sent, timeline.received, self.bursts))
-        return {self.name: self.scene.pattern(self.outflows["surprise"], timeline.received.counts, rare=True)}
+        return {self.name: self.scene.pattern(self.outflows["surprise"], timeline.received.counts)}
 
     def describe(self, node: int) -> Sign | None:
         timeline, burst, outflow = self.scene.timeline, self.bursts[node], self.outflows[node]
@@ -86,7 +87,7 @@ def _outflows(sent: Side, received: Side, bursts: np.ndarray, start: int, stop: 
                 is_passed_whole = scattered <= gathered * slack and 2 * n_equal <= len(came)
                 if largest * slack < gathered or is_passed_whole:
                     span = went.late - outs[outflow.first].early
-                    of_outflow = scan_statistic(at - outflow.first, len(outs), span)
+                    of_outflow = scan_statistic(at - outflow.first, len(outs), span / sent.days)
                     outflow.surprise = burst.surprise + min(of_outflow, burst.surprise)
                     outflow.last = at
                 break

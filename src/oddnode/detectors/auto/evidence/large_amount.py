@@ -44,7 +44,7 @@ class LargeAmount(Kind):
 
     def describe(self, node: int) -> Sign | None:
         graph, events = self.scene.graph, self.scene.graph.events
-        column, medians, largest = self.found[self.scene.strongest(node, *self.found)]
+        column, medians, largest = self.found[self.strongest(node)]
         size, row = largest[node].item()
         if not size > 0 or events is None:
             return None

@@ -97,7 +97,7 @@ def _tally(sent: Side, received: Side, arrivals: np.ndarray, node: int, table: n
             if companion.node == node and companion.other == visit.partner:
                 if companion.target != target and not _is_standing_order(own, step):
                     tries = sent.starts[visit.partner + 1] - sent.starts[visit.partner]
-                    companion.surprise += max(-np.log(2 * gap * tries), 0)
+                    companion.surprise += max(-np.log(2 * gap * tries / sent.days), 0)
                     companion.target = target
                     if best < 0 or companion.surprise > table[best].surprise:
                         best = slot

@@ -10,7 +10,7 @@ from functools import cached_property, partial
 import numpy as np
 from scipy.special import expit
 
-from oddnode.detectors.auto.calibration import Measure, centred_by_type
+from oddnode.detectors.auto.calibration import Measure, centred_by_type, unjudged
 from oddnode.detectors.auto.context import Contexts
 from oddnode.detectors.auto.embedding import fit_embedding
 from oddnode.detectors.auto.scales import SAMPLE
@@ -42,7 +42,7 @@ _NO_DISCRIMINATOR = {
 
 class Mismatch(Kind):
     name, meaning = "mismatch", "unlike its neighbours"
-    on_device = True
+    is_pattern, on_device = False, True
     contexts: Contexts | None = None
     edge_odds: np.ndarray | None = None
 
@@ -74,13 +74,13 @@ class Mismatch(Kind):
         scene, self.trust = self.scene, state["trust"]
         contexts, self.contexts = self.contexts, None  # the largest thing held
         if not self.trust:
-            return {self.name: Measure(np.full(scene.graph.n_nodes, np.nan, np.float32), flags=False)}
+            return {self.name: unjudged(np.full(scene.graph.n_nodes, np.nan, np.float32))}
         contexts = contexts or Contexts(to_device(self.edges), scene.features, state["embedding"])
         odds, self.edge_odds = self._compare(state, contexts)
         with np.errstate(invalid="ignore"):
             rarity = np.logaddexp(0, centred_by_type(scene.graph, odds) + np.log(7))
         return {
-            self.name: Measure(odds, flags=False),
+            self.name: unjudged(odds),
             # The odds say by themselves how rare a fit is: about one normal node in 7 times the odds has it.
             "unlike": Measure(rarity, unit=None, least=np.inf, trust=self.trust**2),
             # Few neighbours make noisy odds, so a flag needs odds that stand out at the node's degree.

@@ -36,7 +36,7 @@ class PassThrough(Kind):
     def pattern(self, totals: np.ndarray) -> Measure:
         """A sum over matches, as a measure of the nodes that both receive and send."""
         activity = np.minimum(self.scene.timeline.sent.counts, self.scene.timeline.received.counts)
-        return self.scene.pattern(np.where(activity > 0, totals, np.nan), activity, rare=True)
+        return self.scene.pattern(np.where(activity > 0, totals, np.nan), activity)
 
     def describe(self, node: int) -> Sign | None:
         timeline = self.scene.timeline
@@ -77,7 +77,7 @@ def _match(sent: Side, received: Side, amount_cdf: np.ndarray, start: int, stop:
                     break
                 if went.level >= 0 and 0 <= kept <= MOST_KEPT and went.partner != came.partner:
                     as_close = amount_cdf[came.level + 1] - amount_cdf[came.level - max(kept, SAME)]
-                    chance = len(outs) * delay * as_close
+                    chance = len(outs) / sent.days * delay * as_close
                     if chance < least_chance and not taken[candidate]:
                         best, least_chance = candidate, chance
             if best >= 0:

@@ -39,12 +39,12 @@ class RepeatedAmount(Kind):
         activity = timeline.sent.counts
         return {
             "like_amounts": self.scene.pattern(like, activity),  # which honest payers of wages have too
-            "split_payments": self.scene.pattern(split, activity, rare=True),
+            "split_payments": self.scene.pattern(split, activity),
         }
 
     def describe(self, node: int) -> Sign | None:
         timeline = self.scene.timeline
-        surprise, low, high, partner = self.found[self.scene.strongest(node, *self.found)][node].item()
+        surprise, low, high, partner = self.found[self.strongest(node)][node].item()
         events, entries = timeline.events, timeline.sent.of(node)
         if not surprise > 0 or events.amounts is None:
             return None
@@ -106,7 +106,7 @@ def _split_payments(side: Side, amount_cdf: np.ndarray, start: int, stop: int) -
                 low, high = min(earlier.level, entry.level), max(earlier.level, entry.level)
                 if earlier.partner == entry.partner and low >= 0 and high - low <= _BAND:
                     as_close = amount_cdf[high + 1] - amount_cdf[min(low, high - SAME)]
-                    surprise = -np.log(max(len(entries) ** 2 * delay * as_close, 1e-9))
+                    surprise = -np.log(max(len(entries) ** 2 * delay / side.days * as_close, 1e-9))
                     total += max(surprise, 0)
                     repeats.surprise = max(total, repeats.surprise)
                     if surprise > best:

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddnode.detectors.auto.calibration import Measure
+from oddnode.detectors.auto.calibration import CUSTOM, Measure, unjudged
+from oddnode.detectors.auto.evidence.mismatch import Mismatch
 from oddnode.detectors.auto.scales import LIFT, SEVERAL
 from oddnode.detectors.auto.scene import Kind
 from oddnode.engine.workers import NODES_PER_TASK, map_ranges
@@ -16,7 +17,6 @@ from oddnode.kernels import kernel
 from oddnode.kernels.triangles import closed_edges
 from oddnode.storage import Tree
 
-_CONTAMINATION = 0.085  # the largest share of nodes in rings; if more are, rings are how this graph is made
 _HUB = 4 * HUB_CAP  # neighbours: a node with more is in no knot
 _LEAST = 1.2  # strength: a clique of seven has 2, and a triangle of friends under 1
 
@@ -32,9 +32,10 @@ class Triangles(NamedTuple):
 
 class Ring(Kind):
     name, meaning = "ring", "is in a tight knot of nodes"
+    is_pattern = False
 
     def measure(self, state: Tree) -> dict[str, Measure]:
-        mismatch, edges = self.scene.kinds["mismatch"], self.scene.graph.edges
+        mismatch, edges = self.scene.kind(Mismatch), self.scene.graph.edges
         degrees = self.scene.graph.degrees
         of_all = of_suspicious = _triangles(edges, degrees)
         if mismatch.trust:
@@ -46,19 +47,19 @@ class Ring(Kind):
         # A few triangles tell something only where triangles are rare and the attributes tell nothing.
         trust = float((1 - mismatch.trust) * (1 - of_suspicious.clustering.mean())) ** 8
         # Where friends of friends are friends anyway, ask for more; and for more still if knots are common.
-        commonness = min(float(np.mean(knot > 0)) / (2 * _CONTAMINATION), 1)
+        commonness = min(float(np.mean(knot > 0)) / (2 * CUSTOM), 1)
         least_knot = _LEAST * of_all.cliquishness ** (1 + commonness)
         least_ring = _LEAST * of_suspicious.cliquishness**2
-        ring = _measure(linked * of_suspicious.strength, least_ring, _CONTAMINATION * mismatch.trust)
+        ring = _measure(linked * of_suspicious.strength, least_ring)
         return {
-            "knot": _measure(knot, least_knot, _CONTAMINATION),
+            "knot": _measure(knot, least_knot),
             "ring": ring._replace(trust=trust),
-            "clustering": Measure(linked * of_suspicious.clustering, flags=False),
+            "clustering": unjudged(linked * of_suspicious.clustering),
         }
 
 
-def _measure(strength: np.ndarray, least: float, contamination: float) -> Measure:
-    return Measure(strength, unit=least / 6, least=least, contamination=contamination)
+def _measure(strength: np.ndarray, least: float) -> Measure:
+    return Measure(strength, unit=least / 6, least=least)
 
 
 def _is_suspicious(edges: Edges, log_odds: np.ndarray, start: int, stop: int) -> np.ndarray:

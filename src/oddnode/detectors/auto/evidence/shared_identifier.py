@@ -6,7 +6,6 @@ import numpy as np
 
 from oddnode.detectors.auto.calibration import Measure
 from oddnode.detectors.auto.evidence.wording import name_of
-from oddnode.detectors.auto.fusion import FLAG
 from oddnode.detectors.auto.scene import Kind, linked_sets
 from oddnode.detectors.result import Sign
 from oddnode.engine.scratch import stow
@@ -46,9 +45,9 @@ class SharedIdentifier(Kind):
         return measures
 
     def describe(self, node: int) -> Sign | None:
-        graph, strongest = self.scene.graph, self.scene.strongest(node, *self.found)
+        graph, strongest = self.scene.graph, self.strongest(node)
         column, worst, sizes = self.found[strongest]
-        if not self.scene.measures[strongest].values[node] > 0 or graph.events is None:
+        if not self.measures[strongest].values[node] > 0 or graph.events is None:
             return None
         identifier = worst[node]
         others = counted(int(sizes[identifier]) - 1, "other node")
@@ -58,7 +57,7 @@ class SharedIdentifier(Kind):
     def groups(self, flagged: np.ndarray) -> list[np.ndarray]:
         pairs = []
         for name, (_, worst, _) in self.found.items():
-            holders = flagged[self.scene.shares[name][flagged] >= FLAG]
+            holders = flagged[self.surprises[name].values[flagged] >= self.scene.state["cutoff"] - 1]
             _, first, place = np.unique(worst[holders], return_index=True, return_inverse=True)
             pairs.append((holders, holders[first[place]]))
         return linked_sets(flagged, *np.concatenate(pairs, axis=1))

@@ -5,12 +5,14 @@ their surprises. Verdicts can turn any of them round.
 """
 
 from collections.abc import Iterable
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
-from oddnode.detectors.auto.calibration import Measure, rank_surprises
-from oddnode.detectors.auto.evidence.mismatch import ALIKE
+from oddnode.detectors.auto.calibration import Measure, rank_surprises, unjudged
+from oddnode.detectors.auto.evidence.extremity import Extremity
+from oddnode.detectors.auto.evidence.mismatch import ALIKE, Mismatch
+from oddnode.detectors.auto.evidence.ring import Ring
 from oddnode.detectors.auto.scales import CLOSE, SLOTS
 from oddnode.detectors.auto.scene import Kind
 from oddnode.detectors.auto.timeline import Side, is_first_meeting, or_empty, timed_entries
@@ -36,15 +38,22 @@ _TALLY = np.dtype([("events", "f4"), ("partners", "f4"), ("first", "f4"), ("last
 
 class Traits(Kind):
     name, meaning = "traits", "has several weak signs"
+    is_pattern = False
+
+    @cached_property
+    def others(self) -> dict[str, Measure]:
+        """The measures of attributes and rings."""
+        kinds = (self.scene.kind(cls) for cls in (Mismatch, Ring, Extremity))
+        return {name: measure for kind in kinds for name, measure in kind.measures.items()}
 
     def applies(self) -> bool:
-        return self.scene.has_events or ("distance" in self.scene.measures and not self.scene.encoding.words)
+        return self.scene.has_events or ("distance" in self.others and not self.scene.encoding.words)
 
     def measure(self, state: Tree) -> dict[str, Measure]:
         scene = self.scene
         with np.errstate(invalid="ignore", divide="ignore"):
             of_events = self._of_events() | self._of_ratings() if scene.has_events else {}
-        earlier = {name: measure.values for name, measure in scene.measures.items()}
+        earlier = {name: measure.values for name, measure in self.others.items()}
         traits = earlier | of_events | {"look_alike": -earlier["mismatch"]}
         self.weights = {name: weight for name, weight in self._weights(of_events).items() if weight > 0}
         by_role = self._typed_by_role() if of_events else scene.graph
@@ -57,10 +66,10 @@ class Traits(Kind):
             total += weight * self.ranks[name]
         surprise = np.where(scene.is_identifier, np.nan, rank_surprises(scene.graph, total))
         # Where far nodes also mismatch, the anomalies are misfits, and not a population of their own.
-        misfits = min(2 * scene.measures["far"].trust, 1) if "far" in scene.measures else 0
+        misfits = min(2 * self.others["far"].trust, 1) if "far" in self.others else 0
         trust = 1.0 if of_events else self.weights.get("distance", 0.0) * (1 - misfits)
-        measures = {name: Measure(values, flags=False) for name, values in of_events.items()}
-        return measures | {self.name: Measure(surprise, unit=None, trust=trust, flags=False)}
+        measures = {name: unjudged(values) for name, values in of_events.items()}
+        return measures | {self.name: Measure(surprise, unit=None, least=np.inf, trust=trust)}
 
     def _weights(self, of_events: Iterable[str]) -> dict[str, float]:
         """A trait counts once, as far as the graph gives it a meaning."""
@@ -68,10 +77,10 @@ class Traits(Kind):
         if weights:  # direction tells most where most nodes only send or only receive
             sends, receives = scene.timeline.sent.counts > 0, scene.timeline.received.counts > 0
             weights["share_sent"] = int(np.sum(sends ^ receives)) / max(int(np.sum(sends | receives)), 1)
-        weights["ring"] = 2 * scene.measures["ring"].trust ** 2  # twice, since it takes three to make one
-        if "distance" in scene.measures and not scene.encoding.words:
-            weights["distance"] = _skew(scene.measures["distance"].values)
-            weights["look_alike"] = float(scene.kinds["mismatch"].trust >= ALIKE)
+        weights["ring"] = 2 * self.others["ring"].trust ** 2  # twice, since it takes three to make one
+        if "distance" in self.others and not scene.encoding.words:
+            weights["distance"] = _skew(self.others["distance"].values)
+            weights["look_alike"] = float(scene.kind(Mismatch).trust >= ALIKE)
         return weights
 
     def describe(self, node: int) -> Sign | None:

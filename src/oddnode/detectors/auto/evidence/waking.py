@@ -14,7 +14,7 @@ from oddnode.kernels import kernel
 from oddnode.storage import Tree
 
 _DORMANT_EVENTS = 2  # events that a dormant node may have had, such as a fee
-_MOMENT = 0.001  # of the log: events within this are one batch
+_MOMENT = 0.03  # days: events within this are one batch
 
 # `since` is the `early` of the event with which the node woke.
 _WAKING = np.dtype([("surprise", "f4"), ("since", "f4"), ("moments", "i4")])
@@ -29,7 +29,11 @@ class Waking(Kind):
     def measure(self, state: Tree) -> dict[str, Measure]:
         timeline = self.scene.timeline
         self.found = timeline.each_node(partial(_wakings, timeline.sent, timeline.received))
-        surprise, since, moments = self.found["surprise"], self.found["since"], self.found["moments"]
+        surprise, since, moments = (
+            self.found["surprise"],
+            self.found["since"] / timeline.days,
+            self.found["moments"],
+        )
         measure, is_late = self.scene.pattern(surprise, moments), since >= 0.5
         # Nodes that start within the log's first half are newcomers. Where there are some, a late starter
         # may be one too, unless it also outpaces the usual node.
@@ -69,7 +73,7 @@ def _wakings(sent: Side, received: Side, start: int, stop: int) -> np.ndarray:
                 waking.moments, latest = waking.moments + 1, early
         waking.surprise = 0 if waking.moments else np.nan
         for before, early in enumerate(firsts[: waking.moments]):
-            surprise = scan_statistic(waking.moments - before, waking.moments, 1 - early)
+            surprise = scan_statistic(waking.moments - before, waking.moments, 1 - early / sent.days)
             if surprise > waking.surprise:
                 waking.surprise, waking.since = surprise, early
     return found
