@@ -63,12 +63,12 @@ def test_an_allowance_holds_to_the_end_of_its_day(graph, until):
 @pytest.mark.parametrize(
     ("sql", "message"),
     [
-        ("select * from read_csv('{folder}/list.csv')", "reaches for a file"),
-        ("select * from '{folder}/list.csv'", "reaches for a file"),
+        ("select * from read_csv('{folder}/list.csv')", "no file"),
+        ("select * from '{folder}/list.csv'", "no file"),
         ("copy nodes to '{folder}/out.csv'", "not one query"),
         ("set enable_external_access = true; select 1", "not one query"),
         ("select * from events where amont > 1", r"amont.*events \(.*amount"),
-        ("selec 1", "fails: syntax error"),
+        ("selec 1", "syntax error"),
         ("select 99 as event", "changes the column event"),
     ],
 )

@@ -15,7 +15,7 @@ from oddnode.errors import OddnodeError, unknown
 from oddnode.graph import Events, Graph
 from oddnode.graph.events import FAILED, NO_SOURCE, NO_TARGET, REVERSAL
 from oddnode.graph.rules import Allowance, Rule
-from oddnode.io.database import Database, database, identifier
+from oddnode.io.database import Database, check_select, identifier, running, sandbox
 from oddnode.matrices import dense
 
 Section = Mapping[str, Any]  # one [[rule]] or [[allow]], as plain data
@@ -23,6 +23,7 @@ _Columns = dict[str, Callable[[], pa.Array]]  # each is made only if some query 
 
 _KEYS = {"rule": ("name", "sql"), "allow": ("nodes", "kind")}
 _ALWAYS = ("event", "source", "target")  # what `select *` must carry from the events
+_MOST_LISTED = 40
 _NAMES_A_NODE = ("node", "source", "target", "id")
 
 
@@ -87,12 +88,11 @@ def _tables(graph: Graph, queries: list[str]) -> Iterator[Callable[[str, str], t
         is_link = np.array([relation.link for relation in events.relations], bool)[events.relation_codes]
         for name, chosen in (("events", ~is_link), ("links", is_link)):
             offered[name] = _event_columns(graph, events, ids, np.flatnonzero(chosen))
-    with database() as db:
+    with sandbox() as db:
         for table, columns in offered.items():
             needed = ("id",) if table == "nodes" else _ALWAYS
             made = {name: make() for name, make in columns.items() if name in needed or _names(text, name)}
             db.register(table, pa.table(made))
-        db.execute("SET enable_external_access = false; SET lock_configuration = true")
         yield partial(_selection, db, graph, offered)
 
 
@@ -106,10 +106,8 @@ def _selection(
     db: Database, graph: Graph, offered: dict[str, _Columns], sql: str, place: str
 ) -> tuple[np.ndarray, np.ndarray]:
     """The nodes that a query selects, each beside the row of the event that selected it, or -1."""
-    try:
-        statements = db.extract_statements(sql)
-        if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
-            raise OddnodeError(f"The SQL of {place} is not one query. Write a single select.")
+    check_select(db, sql, place)
+    with running(place), _naming_columns(place, offered):
         query = db.sql(sql)
         keys = {title.casefold() for title in query.columns} & {"event", *_NAMES_A_NODE}
         if keys == {"id"} and _names(sql, "events") and not _names(sql, "nodes"):
@@ -119,15 +117,13 @@ def _selection(
         node = titles.get("node", "NULL") if "event" in titles else node
         row = f"coalesce({titles.get('event', 'NULL')}::BIGINT, -1)"
         chosen = query.project(f"{node}::VARCHAR AS node, {row} AS event").distinct().to_arrow_table()
-    except duckdb.Error as error:
-        raise _refusal(error, place, offered) from error
     return _located(graph, chosen["node"].to_pylist(), chosen["event"].to_numpy(), place)
 
 
 def _located(graph: Graph, ids: list[str | None], rows: np.ndarray, place: str) -> tuple[np.ndarray, ...]:
     """An event stands for its sender, unless the query names a node. Ids that the graph lacks drop."""
     if ((rows < -1) | (rows >= len(graph.events or ()))).any():
-        raise OddnodeError(f"The SQL of {place} changes the column event. Pass it on as it is.")
+        raise OddnodeError(f"In {place}, the sql changes the column event. Pass it on as it is.")
     is_named = np.array([node is not None for node in ids], bool)
     nodes = np.full(len(ids), -1)
     nodes[is_named] = graph.locate(node for node in ids if node is not None)
@@ -139,16 +135,19 @@ def _located(graph: Graph, ids: list[str | None], rows: np.ndarray, place: str) 
     return nodes[order].astype(np.int32), rows[order].astype(np.int32)
 
 
-def _refusal(error: duckdb.Error, place: str, offered: dict[str, _Columns]) -> OddnodeError:
-    if isinstance(error, duckdb.PermissionException):
-        return OddnodeError(
-            f"The SQL of {place} reaches for a file or a network. Use only {', '.join(offered)}."
-        )
-    cause = str(error).splitlines()[0].partition(": ")[2].rstrip("!. ")
-    if not isinstance(error, duckdb.BinderException | duckdb.CatalogException):
-        return OddnodeError(f"The SQL of {place} fails: {cause}. Correct it.")
-    tables = [f"{name} ({', '.join(list(offered[name])[:40])})" for name in offered if name != "links"]
-    return OddnodeError(f"The SQL of {place} fails: {cause}. It can use {' and '.join(tables)}.")
+@contextmanager
+def _naming_columns(place: str, offered: dict[str, _Columns]) -> Iterator[None]:
+    """DuckDB knows only the columns that were made, so its own suggestions would mislead."""
+    try:
+        yield
+    except (duckdb.BinderException, duckdb.CatalogException) as error:
+        cause = str(error).splitlines()[0].partition(": ")[2].rstrip("!. ")
+        tables = [
+            f"{name} ({', '.join(list(offered[name])[:_MOST_LISTED])})" for name in offered if name != "links"
+        ]
+        raise OddnodeError(
+            f"In {place}, the sql fails ({cause}). It can use {' and '.join(tables)}."
+        ) from error
 
 
 def _event_columns(graph: Graph, events: Events, ids: pa.Array, rows: np.ndarray) -> _Columns:
@@ -218,7 +217,7 @@ def _node_columns(graph: Graph, ids: pa.Array) -> _Columns:
 
 
 def _entries(graph: Graph, section: str) -> list[Section]:
-    return (getattr(graph, "description", None) or {}).get(section, [])
+    return (graph.description or {}).get(section, [])
 
 
 def _joined(columns: _Columns, own: _Columns) -> _Columns:
