@@ -74,7 +74,7 @@ def test_sigterm_removes_scratch_files(tmp_path):
     environment = os.environ | {"TMPDIR": str(tmp_path)}
     pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen([*COMMAND, "describe", "-"], env=environment, **pipes) as command:
-        while command.poll() is None and not list(tmp_path.glob("*/standard input")):
+        while command.poll() is None and not list(tmp_path.iterdir()):
             time.sleep(0.05)
         command.send_signal(signal.SIGTERM)
         assert (command.wait(), command.stderr.read().strip()) == (128 + signal.SIGTERM, b"")

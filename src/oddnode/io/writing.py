@@ -1,5 +1,6 @@
 """Graphs and tables to files and frames."""
 
+import errno
 import os
 from collections.abc import Collection, Iterable, Mapping
 from importlib import import_module
@@ -13,7 +14,8 @@ from oddnode.atomic import PathLike, atomic_path
 from oddnode.errors import OddnodeError, unknown
 from oddnode.graph import Graph
 from oddnode.graph.flows import with_flows
-from oddnode.io.database import Database, database, file_literal, identifier, literal
+from oddnode.io.copies import file_literal
+from oddnode.io.database import Database, database, identifier, literal
 from oddnode.io.formats.arrays import write_arrays
 from oddnode.io.formats.folder import check_replaceable, write_folder
 from oddnode.io.formulas import guard, guard_in_sql
@@ -140,7 +142,9 @@ def _copy(db: Database, query: str, path: Path, options: str) -> None:
     try:
         db.execute(f"COPY ({query}) TO {literal(str(path))} (FORMAT {options})")
     except duckdb.IOException as error:
-        raise OSError(str(error)) from error
+        codes = (code for code in errno.errorcode if os.strerror(code) in str(error))  # amid DuckDB's JSON
+        code = next(codes, errno.EIO)
+        raise OSError(code, os.strerror(code)) from error
 
 
 def _join(db: Database, parts: list[Path], path: Path, options: str) -> None:

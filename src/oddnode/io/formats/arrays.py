@@ -92,14 +92,28 @@ def load_file(path: Path) -> dict[str, Any] | None:
 
 
 def load_pyg(data: Any) -> dict[str, Any]:
-    tensors = {key: getattr(data, key, None) for key in ("edge_index", "x", "y", "edge_weight", "edge_attr")}
-    arrays = {key: of_tensor(tensor) for key, tensor in tensors.items() if tensor is not None}
-    return {"edge_index": np.empty((2, 0), int), "num_nodes": np.array(data.num_nodes or 0)} | arrays
+    arrays = {key: of_tensor(data[key]) for key in ("x", "y", *_WEIGHTS) if key in data}
+    no_edges = {"edge_index": np.empty((2, 0), int), "num_nodes": np.array(data.num_nodes or 0)}
+    return no_edges | edges_of_store(data) | arrays
+
+
+def edges_of_store(store: Any) -> dict[str, np.ndarray]:
+    """PyG's `edge_index`, or else the cells of its `adj`, or of `adj_t`, whose rows are targets."""
+    if "edge_index" in store:
+        return {"edge_index": of_tensor(store["edge_index"])}
+    for key in (key for key in ("adj_t", "adj") if key in store):
+        matrix = store[key].to_torch_sparse_coo_tensor() if hasattr(store[key], "coo") else store[key]
+        if matrix.dim() != 2:
+            raise OddnodeError(f"The PyG graph's {key} has several numbers in a cell. Give an edge_index.")
+        cells = sparse.coo_array(of_tensor(matrix))
+        ends = np.array([cells.col, cells.row] if key == "adj_t" else [cells.row, cells.col], np.int64)
+        return {"edge_index": ends} | ({"edge_weight": cells.data} if (cells.data != 1).any() else {})
+    return {}
 
 
 def graph_of_arrays(arrays: dict[str, Any], name: str) -> tuple[Graph, Links]:
     """The graph, and its edges as they were listed, without their ids."""
-    attributes, (labels, notes) = _first(arrays, _ATTRIBUTES), _labels(arrays)
+    attributes, (labels, notes) = _first(arrays, _ATTRIBUTES), anomaly_labels(_first(arrays, LABELS))
     kinds = {key.removesuffix(_KIND_SUFFIX): a for key, a in arrays.items() if key.endswith(_KIND_SUFFIX)}
     kinds = {_KINDS.get(kind, kind): marks for kind, marks in kinds.items()}
     weights = _first(arrays, _WEIGHTS)
@@ -169,9 +183,9 @@ def _of_pairs(arrays: dict[str, Any], attributes: Any) -> sparse.coo_array:
     return sparse.coo_array((np.ones(ends.shape[1], bool), tuple(ends)), (n, n))
 
 
-def _labels(arrays: dict[str, Any]) -> tuple[Any, list[str]]:
+def anomaly_labels(labels: Any) -> tuple[Any, list[str]]:
     """Labels that mark anomalies. Those of a classification task are left out."""
-    if (labels := _first(arrays, LABELS)) is None:
+    if labels is None:
         return None, []
     labels = dense(labels)
     if labels.dtype.kind in "biuf" and labels.size in labels.shape:

@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from oddnode.io.database import file_literal, literal
+from oddnode.io.copies import file_literal
+from oddnode.io.database import literal
 from oddnode.io.limits import LONGEST_LINE
 
 AS_PYTHON_WRITES = {"new_line": r"\r\n"}  # or DuckDB takes a line end in a quoted cell for the file's kind

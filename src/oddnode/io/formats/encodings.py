@@ -4,7 +4,8 @@ import codecs
 import shutil
 
 from oddnode.errors import OddnodeError
-from oddnode.io.database import Database, scratch_file
+from oddnode.io.copies import scratch_file
+from oddnode.io.database import Database
 from oddnode.io.formats.files import File
 
 _BLOCK = 1 << 16  # small enough to stay in the cache
@@ -26,7 +27,7 @@ def as_utf8(db: Database, file: File, encoding: str | None) -> File:
     `encoding` is for a file that is not valid UTF-8, so that tables in both can be read in one run.
     """
     if encoding:
-        _check_known(encoding)
+        known_encoding(encoding)
     head = file.head(100)
     encoding = next((name for mark, name in _BY_MARK.items() if head.startswith(mark)), encoding)
     has_zeros = head.count(b"\0") > 2  # as UTF-16 has
@@ -48,11 +49,12 @@ def as_utf8(db: Database, file: File, encoding: str | None) -> File:
     return File(copy, file.name)
 
 
-def _check_known(encoding: str) -> None:
+def known_encoding(encoding: str) -> str:
     try:
         "a".encode(encoding)
     except (LookupError, ValueError) as error:
         raise OddnodeError(f"Unknown encoding {encoding!r}. {_REMEDY}") from error
+    return encoding
 
 
 def _is_utf8(file: File) -> bool:

@@ -1,5 +1,6 @@
 """From what the user names to a file that a parser can read."""
 
+import errno
 import glob
 import gzip
 import os
@@ -7,14 +8,19 @@ import shutil
 import sys
 from pathlib import Path
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 from oddnode.errors import OddnodeError
-from oddnode.io.database import Database, scratch_file
+from oddnode.io.copies import scratch_file
+from oddnode.io.database import Database
+from oddnode.io.formats.sqlite import application_id
 from oddnode.io.limits import check_unpacked, reading
 
 STANDARD_INPUT = Path("-")
 _BLOCK = 1 << 22
 _GZIP_START = b"\x1f\x8b"
+_SQLITE_START = b"SQLite format 3\0"
+_piped_to: WeakKeyDictionary[Database, Path] = WeakKeyDictionary()
 
 
 class File(NamedTuple):
@@ -24,6 +30,9 @@ class File(NamedTuple):
     name: str
 
     def head(self, size: int) -> bytes:
+        """The first bytes. An SQLite file is not opened, and gives only those that they all share."""
+        if application_id(self.path) is not None:
+            return _SQLITE_START[:size]
         with self.path.open("rb") as stream:
             return stream.read(size)
 
@@ -68,9 +77,10 @@ def _check_readable(path: Path) -> None:
             return
         if path.exists() and not path.is_file():
             raise OddnodeError(f"{path} is a pipe or a device. Give a file, or - to read standard input.")
-        with path.open("rb") as file:
-            if not file.read(1):
-                raise OddnodeError(f"{path} is empty. Export it again.")
+        if not path.stat().st_size:
+            raise OddnodeError(f"{path} is empty. Export it again.")
+        if not os.access(path, os.R_OK):
+            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
     except FileNotFoundError as error:
         raise OddnodeError(f"There is no file {path}. Check the path.") from error
     except OSError as error:
@@ -92,13 +102,13 @@ def local_file(db: Database, path: Path, name: str) -> File:
 
 def _piped(db: Database) -> Path:
     """A copy of standard input, which is kept because a pipe can be read only once."""
-    copy = scratch_file(db).parents[1] / "standard input"
-    if not copy.exists():
+    if db not in _piped_to:
         if sys.stdin is None or sys.stdin.isatty():
             raise OddnodeError("Nothing is piped to standard input. Pipe a table in, or give a file.")
-        with copy.open("wb") as stream:
+        _piped_to[db] = scratch_file(db)
+        with _piped_to[db].open("wb") as stream:
             shutil.copyfileobj(sys.stdin.buffer, stream, _BLOCK)
-    return copy
+    return _piped_to[db]
 
 
 def _unpacked(db: Database, file: File) -> File:

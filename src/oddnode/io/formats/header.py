@@ -40,6 +40,15 @@ def is_blank(row: Row) -> bool:
     return not "".join(row).strip()
 
 
+def is_total(last: Row, first_rows: Sequence[Row]) -> bool:
+    """Whether the last row is a word such as "Total", sums, and a gap where the first rows have none."""
+    word, *sums = [cell for cell in last if cell.strip()] or [""]
+    gaps = [at for at, cell in enumerate(last) if not cell.strip()]
+    others = [row for row in first_rows if list(row) != list(last) and not is_blank(row)]
+    has_odd_gap = any(all(row[at].strip() for row in others) for at in gaps)
+    return names.is_total(word) and all(map(is_value, sums)) and has_odd_gap
+
+
 def find_header(rows: Sequence[Row], expected: Expected, name: str) -> tuple[int, list[str] | None]:
     """The position of the first row of data, and the column names if there are any."""
     body = [at for at, row in enumerate(rows) if not is_blank(row) and not is_comment(row)]

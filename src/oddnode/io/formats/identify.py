@@ -57,6 +57,8 @@ def identify(file: File) -> str:
     by_start = next((kind for start, kind in starts.items() if re.match(start, head, re.DOTALL)), None)
     by_suffix = _BY_SUFFIX.get(form(Path(file.name)), "text")
     kind = by_start if by_start and by_suffix in _READ else by_suffix
+    if kind == "text" and bytes(8) in head:  # more zeros in a row than any encoding gives
+        raise OddnodeError(f"{file.name} is damaged, or in a binary format that is not read. Restore a copy.")
     if kind not in _READ:
         raise OddnodeError(f"{file.name} is {kind}, and is not read as a table. Save it as CSV or Parquet.")
     return kind

@@ -3,7 +3,8 @@
 import json
 from typing import Any
 
-from oddnode.io.database import Database, file_literal
+from oddnode.io.copies import file_literal
+from oddnode.io.database import Database
 from oddnode.io.formats.files import File
 from oddnode.io.formats.header import Expected
 from oddnode.io.formats.typed import typed_table

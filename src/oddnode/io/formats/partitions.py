@@ -13,6 +13,7 @@ from oddnode.errors import OddnodeError
 from oddnode.io.database import literal
 from oddnode.io.formats.files import form, matches
 from oddnode.io.formats.folder import is_graph_folder
+from oddnode.io.formats.sqlite import COMPANIONS, application_id
 from oddnode.io.limits import check_rows
 from oddnode.io.notes import listed
 from oddnode.io.schema import names
@@ -87,7 +88,7 @@ def _files(source: Path) -> tuple[list[Path], list[Path]]:
         for file in _within(place) if place.is_dir() else [place]:
             if not file.is_file():
                 raise OddnodeError(f"{file} is a broken link, a pipe or a device. Remove it from {source}.")
-            if file.stat().st_size:
+            if file.stat().st_size and not file.name.endswith(COMPANIONS):
                 is_table = file == place or form(file) in _SUFFIXES
                 (files if is_table else left_out).append(file)
     if not files:
@@ -129,7 +130,7 @@ def _check_no_copies(files: list[Path]) -> None:
 def _check_no_twins(files: list[Path]) -> None:
     """A file that was downloaded twice would count each row twice. Only files of one size are read."""
     by_size: defaultdict[tuple[Path, int], list[Path]] = defaultdict(list)
-    for file in files:
+    for file in (file for file in files if application_id(file) is None):
         by_size[file.parent, file.stat().st_size].append(file)
     for alike in (alike for alike in by_size.values() if len(alike) > 1):
         seen: dict[bytes, Path] = {}
@@ -160,7 +161,10 @@ def _joined(parts: list[_Part], name: str) -> Table:
     first, tables = parts[0], [part.table for part in parts]
     widest = max(parts, key=lambda part: sum(bool(column) for column, _ in part.cells))
     # An unnamed pandas index counts the rows of its own file.
-    keys = [key for key in widest.cells if key[0] or all(key in part.cells for part in parts)]
+    owners = {key: part for part in [widest, *parts] for key in part.cells} | dict.fromkeys(
+        widest.cells, widest
+    )
+    keys = [key for key in owners if key[0] or all(key in part.cells for part in parts)]
     for part in parts:
         _check_columns(widest, part, name)
     types = [
@@ -173,7 +177,7 @@ def _joined(parts: list[_Part], name: str) -> Table:
         first.table.db,
         name,
         f"({' UNION ALL '.join(selects)})",
-        [*(widest.table.columns[widest.cells[key]] for key in keys), *first.constants],
+        [*(owners[key].table.columns[owners[key].cells[key]] for key in keys), *first.constants],
         [*types, *["text"] * len(first.constants)],  # type: ignore[list-item]
         headed=first.table.headed,
         decimal_mark=marks.pop() if len(marks) == 1 else None,
@@ -188,7 +192,8 @@ def _joined(parts: list[_Part], name: str) -> Table:
         columns = listed(table.columns[at] for at in lacking)
         table.notes.append(f"{name}: only some files have {columns}. The others' rows have missing values.")
         for at in lacking:
-            table.sample[at] = table.sample[at] or widest.table.sample[widest.cells[keys[at]]]
+            owner = owners[keys[at]]
+            table.sample[at] = table.sample[at] or owner.table.sample[owner.cells[keys[at]]]
     return table
 
 
@@ -196,6 +201,9 @@ def _check_columns(widest: _Part, other: _Part, name: str) -> None:
     """An export may gain a few columns over time. Any other difference points to another table."""
     ours, theirs = ({key for key in part.cells if key[0]} for part in (widest, other))
     grew = theirs < ours and 2 * len(theirs) > len(ours) and other.table.headed
+    if "json" in form(Path(other.table.name)):  # a record has only the keys that apply to it
+        outer, other_outer = ({column.partition(".")[0] for column, _ in keys} for keys in (ours, theirs))
+        grew = 2 * len(outer & other_outer) > len(outer)
     misplaced = set(widest.constants) ^ set(other.constants)
     if odd := sorted(misplaced.union(() if grew else (column for column, _ in ours ^ theirs))):
         raise OddnodeError(

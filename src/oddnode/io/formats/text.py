@@ -12,12 +12,13 @@ from pathlib import Path
 import duckdb
 
 from oddnode.errors import OddnodeError
-from oddnode.io.database import Database, literal, scratch_file
+from oddnode.io.copies import scratch_file
+from oddnode.io.database import Database, literal
 from oddnode.io.formats.adjacency_list import IF_ADJACENCY_LIST
 from oddnode.io.formats.delimited import AS_PYTHON_WRITES, text_cells
 from oddnode.io.formats.encodings import as_utf8
 from oddnode.io.formats.files import File, form
-from oddnode.io.formats.header import Expected, find_header, is_blank, is_comment
+from oddnode.io.formats.header import Expected, find_header, is_blank, is_comment, is_total
 from oddnode.io.formats.wide import WIDE, WideTable
 from oddnode.io.formulas import unguard
 from oddnode.io.limits import LONGEST_LINE, check_columns, reading
@@ -26,6 +27,7 @@ from oddnode.spelling import counted
 
 _SEPARATORS = ("\t", ";", ",", "|", " ")
 _TRUST_IN_SPACES = 0.6  # they may be part of the text
+_TAIL = 4096  # bytes
 _KONECT = re.compile(r"%\s*(bip|sym|asym)\b")
 _KONECT_COLUMNS = ["source", "target", "weight", "time"]
 _DECIMALS = {
@@ -59,6 +61,13 @@ class _Text:
             lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
         skip = self.padded or self.separator == " "
         return csv.reader(lines, delimiter=self.separator, skipinitialspace=skip, strict=strict)
+
+    def last_row(self) -> list[str]:
+        with self.path.open("rb") as file:
+            file.seek(max(self.path.stat().st_size - _TAIL, 0))
+            lines = file.read().decode(errors="replace").splitlines()
+        rows = (row for line in reversed(lines) for row in self.split([line]))
+        return next((row for row in rows if not is_blank(row)), [])
 
     def find_lines(self, start: int, column: int, spelling: str) -> Iterator[int]:
         for line, row in islice(enumerate(self.split(self.lines()), 1), start, None):
@@ -96,6 +105,13 @@ def _table(
         raise OddnodeError(f"{error} {IF_ADJACENCY_LIST}" if may_list_neighbours else str(error)) from None
     columns = [unguard(name) for name in header] if header else [f"column {at + 1}" for at in range(width)]
     body = [row for row in rows[start:] if len(row) >= width and row != repeated]
+    if expected.rows == "edge" and len(last := text.last_row()) == width and is_total(last, body):
+        query, body = _without(query, last), [row for row in body if row != last]
+        n_rows = db.execute(f"SELECT count(*) FROM {query}").fetchall()[0][0]
+        notes.append(f"{text.name}: skipped the last row, which holds totals.")
+    if header and text.separator == " ":  # such a log has no other way to leave a cell empty
+        query = rf"""(SELECT nullif(COLUMNS('.+'), '-') AS "\0" FROM {query})"""
+        body = [["" if cell == "-" else cell for cell in row] for row in body]
     table = (WideTable if width > WIDE else Table)(
         db, text.name, query, columns, ["text"] * width, headed=bool(header), guarded=True, notes=notes
     )
@@ -151,6 +167,11 @@ def _scan(
         except duckdb.InvalidInputException:
             pass
     return scan(_tidied(text, len(top), width, scratch_file(db), notes), **AS_PYTHON_WRITES)
+
+
+def _without(query: str, row: list[str]) -> str:
+    same = " AND ".join(f"coalesce(c{at}, '') = {literal(cell)}" for at, cell in enumerate(row))
+    return f"(FROM {query} WHERE NOT ({same}))"
 
 
 def _has_gaps(db: Database, query: str) -> bool:

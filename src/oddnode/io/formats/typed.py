@@ -24,6 +24,13 @@ _TYPES: dict[str, Type] = {
 }
 
 
+class Columns(dict[str, Any]):
+    """Named arrays, with what their source says of them."""
+
+    oriented = True
+    notes: tuple[str, ...] = ()
+
+
 def unused_name() -> str:
     """A name for a new table, view or attached file in the database."""
     return f"source_{next(_serial)}"
@@ -39,7 +46,10 @@ def open_frame(db: Database, frame: Any, name: str, header: Sequence[str] | None
     if hasattr(frame, "iloc"):
         return _of_pandas(db, frame, name)
     if isinstance(frame, dict) and not any(map(np.isscalar, frame.values())):
-        return of_columns(db, name, list(map(str, frame)), list(frame.values()))
+        table = of_columns(db, name, list(map(str, frame)), list(frame.values()))
+        if isinstance(frame, Columns):
+            table.oriented, table.notes = frame.oriented, list(frame.notes)
+        return table
     if hasattr(frame, "__arrow_c_stream__"):
         return _of_arrow(db, frame, name)
     if isinstance(frame, dict | Set):  # a value for each id, or networkx's view of edges

@@ -8,7 +8,7 @@ import numpy as np
 from oddnode.errors import OddnodeError, unknown
 from oddnode.io.database import Database
 from oddnode.io.formats.files import File
-from oddnode.io.formats.header import Expected, find_header, is_blank
+from oddnode.io.formats.header import Expected, find_header, is_blank, is_total
 from oddnode.io.formats.typed import cell_text, of_columns
 from oddnode.io.limits import check_workbook, reading
 from oddnode.io.schema import names
@@ -36,11 +36,18 @@ def open_workbook(db: Database, file: File, expected: Expected) -> Table:
             sheets = [_judged(cells, expected, file.name) for cells in loaded if cells.height]
         best = _best(sheets, file.name)
         rows = best.cells.to_python(skip_empty_area=False)
+    has_total = expected.rows == "edge" and is_total(
+        _texts(rows[-1:])[0], _texts(rows[best.start :][:SAMPLE_ROWS])
+    )
+    if has_total:
+        rows.pop()
     columns = list(zip(*rows[best.start :], strict=True)) or [()] * len(rows[0])
     table = of_columns(
         db, file.name, best.header, [np.array(list(map(cell_text, c)), object) for c in columns]
     )
     table.first_row = best.start + 1
+    if has_total:
+        table.notes.append(f"{file.name}: skipped the last row, which holds totals.")
     if len(sheets) > 1:
         table.notes.append(f"{file.name}: read the {expected.rows}s from the sheet {best.cells.name!r}.")
     return table
@@ -63,9 +70,12 @@ def _candidates(book: Any, wanted: str | None, name: str) -> list[str]:
     raise unknown(f"sheet of {name}:", wanted, (sheet.name for sheet in sheets))
 
 
+def _texts(rows: list[list[Any]]) -> list[list[str]]:
+    return [[cell_text(cell) or "" for cell in row] for row in rows]
+
+
 def _judged(cells: Any, expected: Expected, name: str) -> _Sheet:
-    rows = cells.to_python(skip_empty_area=False, nrows=SAMPLE_ROWS)
-    top = [[cell_text(cell) or "" for cell in row] for row in rows]
+    top = _texts(cells.to_python(skip_empty_area=False, nrows=SAMPLE_ROWS))
     if all(map(is_blank, top)):
         return _Sheet((), 0, None, cells)
     start, header = find_header(top, expected, name)
