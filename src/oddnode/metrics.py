@@ -1,4 +1,4 @@
-"""How well scores rank the nodes that labels call anomalous.
+"""How well scores rank the nodes and events that labels call anomalous.
 
 These agree with scikit-learn's, which is not imported because that would delay every command.
 """
@@ -11,7 +11,17 @@ if TYPE_CHECKING:
     from oddnode.detectors.result import Result
     from oddnode.graph import Graph
 
-_TITLES = {"roc_auc": "ROC-AUC", "average_precision": "average precision", "precision_at_k": "precision at k"}
+_TITLES = {
+    "roc_auc": "ROC-AUC",
+    "average_precision": "average precision",
+    "precision_at_k": "precision at k",
+    "event_roc_auc": "ROC-AUC on events",
+    "event_average_precision": "average precision on events",
+    "flags": "flags",
+    "flag_precision": "precision of the flags",
+    "flag_recall": "recall of the flags",
+    "innocent_flagged": "share of the innocent that are flagged",
+}
 _KIND = "auc_"
 
 
@@ -125,6 +135,55 @@ def measure_scores(graph: "Graph", scores: np.ndarray, nodes: np.ndarray | None 
     return measures
 
 
+def measure_events(graph: "Graph", result: "Result") -> dict[str, float]:
+    """How well a result ranks the events that the graph's event labels call anomalous.
+
+    Events without a label are left out, and so are links, which only repeat their row.
+
+    Parameters
+    ----------
+    graph : Graph
+    result : Result
+
+    Returns
+    -------
+    dict of float
+        `event_roc_auc` and `event_average_precision`. It is empty unless the method scores events and both
+        classes remain.
+
+    Examples
+    --------
+    >>> import oddnode
+    >>> from oddnode.metrics import measure_events
+    >>> graph = oddnode.generate(500, 2500, 8)
+    >>> measure_events(graph, oddnode.LOF().fit(graph).result_)
+    {}
+    """
+    return measure_event_scores(graph, result.event_scores)
+
+
+def measure_event_scores(graph: "Graph", scores: np.ndarray | None) -> dict[str, float]:
+    """The same for bare scores, one for each event."""
+    if (events := graph.events) is None or events.labels is None or scores is None:
+        return {}
+    is_link = np.array([relation.link for relation in events.relations])
+    measured = (events.labels >= 0) & (is_link.all() | ~is_link[events.relation_codes])
+    anomalous = events.labels[measured] == 1
+    if anomalous.all() or not anomalous.any():
+        return {}
+    ranking = Ranking.of(anomalous, scores[measured])
+    return {"event_roc_auc": ranking.roc_auc(), "event_average_precision": ranking.average_precision()}
+
+
+def measure_flags(labels: np.ndarray, flagged: np.ndarray) -> dict[str, float]:
+    """The number of flags among the labelled nodes, and their shares. No flags have no precision."""
+    anomalous, normal = labels == 1, labels == 0
+    right, wrong = int(np.sum(flagged & anomalous)), int(np.sum(flagged & normal))
+    precision = {"flag_precision": right / (right + wrong)} if right + wrong else {}
+    shares = {"flag_recall": right / int(anomalous.sum()), "innocent_flagged": wrong / int(normal.sum())}
+    return {"flags": right + wrong} | precision | shares
+
+
 def metric_title(name: str) -> str:
-    """A key of `measure`, in words."""
+    """The key of any measure here, in words."""
     return _TITLES.get(name, f"ROC-AUC on {name.removeprefix(_KIND)} anomalies")

@@ -63,7 +63,7 @@ def test_sqlite_with_an_applications_collation_comes_in_the_tables_order(tmp_pat
     script = PAYMENTS.replace("payer", "payer COLLATE app") + "CREATE INDEX i ON p (payer, payee);"
     path = made(tmp_path / "bank.db", script + "CREATE VIEW v AS SELECT * FROM p ORDER BY payer;")
     assert cells(f"{path}:p") == CELLS
-    with pytest.raises(OddnodeError, match="no such collation sequence: app. Export the table"):
+    with pytest.raises(OddnodeError, match="no such collation sequence: app"):
         cells(f"{path}:v")
 
 

@@ -59,7 +59,8 @@ def test_temporal_data(pyg):
 
 
 def test_types_are_sized_as_pyg_sizes_them_and_keep_their_labels(pyg):
-    assert read_graph(data := paying(pyg)).n_nodes == 6
+    data = paying(pyg)
+    assert read_graph(data).n_nodes == 6
     data["user"].y = tensor([0, 1, np.nan, 0, 0, 0])
     assert read_graph(data).labels.tolist() == [0, 1, -1, 0, 0, 0]
     data["user"].y = tensor(range(6))

@@ -253,7 +253,7 @@ from importlib.machinery import PathFinder
 class Without(PathFinder):
     @classmethod
     def find_spec(cls, name, *rest):
-        absent = name in ("pandas", "polars", "pyarrow", "torch_geometric", "torch")
+        absent = name in ("pandas", "polars", "torch_geometric", "torch")
         return None if absent else super().find_spec(name, *rest)
 sys.meta_path[sys.meta_path.index(PathFinder)] = Without
 import networkx, pytest

@@ -3,6 +3,7 @@ import json
 import zlib
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from graphs import planted_graph, word_graph
@@ -12,7 +13,7 @@ from hypothesis import strategies as st
 from oddnode import Graph, OddnodeError, read_graph
 from oddnode.graph.flows import with_flows
 from oddnode.io import TABLE_SUFFIXES, check_output, read_verdicts, to_frame, write_graph, write_table
-from oddnode.io.formats.folder import MANIFEST
+from oddnode.io.formats.folder import FORMAT, MANIFEST, signed
 
 COLUMNS = {
     "node": np.array(["=1+1", "007", 'a,"b"\n東'], np.dtypes.StringDType()),
@@ -154,8 +155,8 @@ def test_positions_out_of_range_and_newer_formats_are_refused(folder):
     manifest = json.loads((folder / MANIFEST).read_text())
     np.save(folder / "indices.npy", np.load(folder / "indices.npy") + 1)
     manifest["checksums"]["indices"] = zlib.crc32((folder / "indices.npy").read_bytes())
-    for changes, message in (({}, "out of range"), ({"format": 3}, "Upgrade")):
-        (folder / MANIFEST).write_text(json.dumps(manifest | changes))
+    for changes, message in (({}, "out of range"), ({"format": FORMAT + 1}, "Upgrade")):
+        (folder / MANIFEST).write_text(json.dumps(signed(manifest | changes)))
         with pytest.raises(OddnodeError, match=message):
             read_graph(folder)
 
@@ -176,3 +177,18 @@ def test_a_long_table_is_written_in_batches_as_it_would_be_at_once(suffix, tmp_p
         assert pq.ParquetFile(pieced).read().to_pylist() == pq.ParquetFile(whole).read().to_pylist()
     else:
         assert pieced.read_bytes() == whole.read_bytes()
+
+
+def test_batches_may_hold_times_and_arrows_arrays(tmp_path):
+    def batches():
+        for word in ("=a", "b"):
+            times = np.array(["2024-03-01T03:10", "NaT"], "datetime64[us]")
+            yield {"time": times, "why": pa.array([word, None]).dictionary_encode()}
+
+    write_table(tmp_path / "e.csv", batches())
+    rows = ["time,why", "2024-03-01 03:10:00,'=a", ",", "2024-03-01 03:10:00,b", ","]
+    assert (tmp_path / "e.csv").read_text().splitlines() == rows
+    write_table(tmp_path / "e.parquet", batches())
+    saved = pq.read_table(tmp_path / "e.parquet")
+    assert (saved["why"].to_pylist(), saved["why"].type) == (["=a", None, "b", None], pa.string())
+    assert (saved["time"].null_count, saved["time"].type) == (2, pa.timestamp("us"))

@@ -2,9 +2,13 @@
 
 import errno
 import os
-from collections.abc import Collection, Iterable, Mapping
+import shutil
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import partial
 from importlib import import_module
+from itertools import chain
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import duckdb
@@ -14,7 +18,6 @@ from oddnode.atomic import PathLike, atomic_path
 from oddnode.errors import OddnodeError, unknown
 from oddnode.graph import Graph
 from oddnode.graph.flows import with_flows
-from oddnode.io.copies import file_literal
 from oddnode.io.database import Database, database, identifier, literal
 from oddnode.io.formats.arrays import write_arrays
 from oddnode.io.formats.folder import check_replaceable, write_folder
@@ -30,7 +33,7 @@ _OPTIONS = {
     ".ndjson": "json",
 }
 TABLE_SUFFIXES = tuple(_OPTIONS)
-_BATCH = 1 << 16  # rows whose text is held as Python's strings at once
+_BATCH = 1 << 17  # rows that are converted at once
 _FRAMES = {"pandas": "DataFrame", "polars": "DataFrame", "pyarrow": "table"}
 
 
@@ -98,15 +101,16 @@ def write_graph(path: PathLike, graph: Graph) -> None:
         write_arrays(scratch, suffix, with_flows(graph))
 
 
-def write_table(path: PathLike, columns: Mapping[str, Any]) -> None:
+def write_table(path: PathLike, columns: Mapping[str, Any] | Iterable[Mapping[str, Any]]) -> None:
     """Write named columns as CSV, TSV, Parquet or JSON Lines.
 
     Parameters
     ----------
     path : path
         Its suffix chooses the format.
-    columns : dict of arrays
-        All of one length. NaN and None are missing values.
+    columns : dict of arrays, or several such dicts in turn
+        Lists, or arrays of NumPy or Arrow, all of one length. NaN, NaT and None are missing values. A table
+        that comes in batches is never in memory whole.
 
     Examples
     --------
@@ -114,27 +118,72 @@ def write_table(path: PathLike, columns: Mapping[str, Any]) -> None:
     >>> write_table("pair.csv", {"node": ["ann", "bob"], "score": [0.5, 2]})
     """
     check_output(path, suffixes=TABLE_SUFFIXES)
-    options, arrays = _OPTIONS[Path(path).suffix.lower()], _arrays(columns)
-    starts = range(0, max(len(next(iter(arrays.values()))), 1), _BATCH)
-    with atomic_path(path) as scratch, database() as db:
-        parts = [scratch] if len(starts) == 1 else [scratch.with_name(f"{start}.part") for start in starts]
-        for start, part in zip(starts, parts, strict=True):
-            batch = {name: _as_objects(array[start : start + _BATCH]) for name, array in arrays.items()}
-            db.register("source", {f"c{at}": np.ascontiguousarray(a) for at, a in enumerate(batch.values())})
-            header = ", HEADER false" if start and options.startswith("csv") else ""
-            _copy(db, f"SELECT {_cells(batch, options)} FROM source", part, options + header)
-        if len(parts) > 1:
-            _join(db, parts, scratch, options)
+    options = _OPTIONS[Path(path).suffix.lower()]
+    batches = chain.from_iterable(map(_batches, [columns] if isinstance(columns, Mapping) else columns))
+    if (first := next(batches, None)) is None:
+        raise OddnodeError("A table needs at least one batch of columns. Give one, even if it has no rows.")
+    with atomic_path(path) as scratch:
+        write = _write_parquet if options == "parquet" else partial(_write_text, options=options)
+        write(scratch, chain([first], batches))
 
 
-def _cells(batch: dict[str, np.ndarray], options: str) -> str:
+def _batches(columns: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
+    """The table in pieces, with NumPy's text as Python's strings. There is one even if it has no rows."""
+    arrays = _arrays(columns)
+    for start in range(0, max(len(next(iter(arrays.values()))), 1), _BATCH):
+        yield {name: _as_objects(array[start : start + _BATCH]) for name, array in arrays.items()}
+
+
+def _write_parquet(path: Path, batches: Iterator[dict[str, Any]]) -> None:
+    from pyarrow.parquet import ParquetWriter
+
+    first = next(batches)
+    schema = _arrow_table(first).schema
+    texts = [name for name, column in first.items() if _holds_text(column)]  # only those repeat
+    with (
+        path.open("wb") as file,
+        ParquetWriter(file, schema, use_dictionary=texts, store_schema=False) as writer,
+    ):
+        for table in map(_arrow_table, chain([first], batches)):
+            writer.write_table(table if table.schema == schema else table.cast(schema))
+
+
+def _write_text(path: Path, batches: Iterator[dict[str, Any]], options: str) -> None:
+    part, is_csv = path.with_name(f"{path.name}.part"), options.startswith("csv")
+    with database() as db, path.open("wb") as whole:
+        for at, batch in enumerate(batches):
+            db.register(
+                "source", _for_duckdb({f"c{place}": each for place, each in enumerate(batch.values())})
+            )
+            header = ", HEADER false" if at and is_csv else ""
+            _copy(db, f"SELECT {_cells(batch, is_csv)} FROM source", part, options + header)
+            with part.open("rb") as rows:
+                shutil.copyfileobj(rows, whole)
+
+
+def _for_duckdb(batch: dict[str, Any]) -> Any:
+    """PyArrow takes long to load, so a batch without its arrays does without it."""
+    if any(map(_is_arrow, batch.values())):
+        return SimpleNamespace(__arrow_c_stream__=_arrow_table(batch).__arrow_c_stream__)
+    return {name: np.ascontiguousarray(column) for name, column in batch.items()}
+
+
+def _arrow_table(batch: dict[str, Any]) -> Any:
+    import pyarrow as pa
+
+    def converted(column: np.ndarray) -> Any:
+        is_text = _holds_text(column) or (column.dtype == object and all(cell is None for cell in column))
+        return pa.array(column, pa.string() if is_text else None, from_pandas=True)  # NaN is missing
+
+    return pa.table({name: each if _is_arrow(each) else converted(each) for name, each in batch.items()})
+
+
+def _cells(batch: dict[str, Any], is_csv: bool) -> str:
     """The columns in SQL. In a CSV file, no text may start a spreadsheet's formula."""
     cells = []
-    for at, (name, array) in enumerate(batch.items()):
-        cell = f"c{at}::VARCHAR" if array.dtype == object and _holds_text(array) else f"c{at}"
-        if options.startswith("csv"):
-            name, cell = guard(name), guard_in_sql(cell) if cell != f"c{at}" else cell
-        cells.append(f"{cell} AS {identifier(name)}")
+    for at, (name, column) in enumerate(batch.items()):
+        cell = guard_in_sql(f"c{at}::VARCHAR") if is_csv and _holds_text(column) else f"c{at}"
+        cells.append(f"{cell} AS {identifier(guard(name) if is_csv else name)}")
     return ", ".join(cells)
 
 
@@ -145,22 +194,6 @@ def _copy(db: Database, query: str, path: Path, options: str) -> None:
         codes = (code for code in errno.errorcode if os.strerror(code) in str(error))  # amid DuckDB's JSON
         code = next(codes, errno.EIO)
         raise OSError(code, os.strerror(code)) from error
-
-
-def _join(db: Database, parts: list[Path], path: Path, options: str) -> None:
-    if options == "parquet":
-        files = ", ".join(map(file_literal, parts))
-        _copy(
-            db,
-            f"FROM read_parquet([{files}], union_by_name = true, hive_partitioning = false)",
-            path,
-            options,
-        )
-        return
-    with path.open("wb") as whole:
-        for part in parts:
-            whole.write(part.read_bytes())
-            part.unlink()
 
 
 def to_frame(columns: Mapping[str, Any], library: str = "pandas") -> Any:
@@ -188,7 +221,8 @@ def to_frame(columns: Mapping[str, Any], library: str = "pandas") -> Any:
         build = getattr(import_module(library), _FRAMES[library])
     except ImportError as error:
         raise OddnodeError(f"A {library} frame needs {library}. Run: pip install {library}") from error
-    return build({name: a.tolist() if a.dtype.kind in "OUT" else a for name, a in _arrays(columns).items()})
+    arrays = {name: np.asarray(column) for name, column in _arrays(columns).items()}
+    return build({name: a.tolist() if a.dtype.kind in "OUT" else a for name, a in arrays.items()})
 
 
 def _same(first: PathLike, second: PathLike) -> bool:
@@ -198,17 +232,22 @@ def _same(first: PathLike, second: PathLike) -> bool:
         return os.path.realpath(first) == os.path.realpath(second)
 
 
-def _arrays(columns: Mapping[str, Any]) -> dict[str, np.ndarray]:
-    arrays = {name: np.asarray(values) for name, values in columns.items()}
+def _arrays(columns: Mapping[str, Any]) -> dict[str, Any]:
+    arrays = {name: each if _is_arrow(each) else np.asarray(each) for name, each in columns.items()}
     if len({len(array) for array in arrays.values()}) != 1:
         raise OddnodeError("A table needs at least one column, and all of one length. Check the columns.")
     return arrays
 
 
-def _as_objects(array: np.ndarray) -> np.ndarray:
-    """DuckDB reads text only as Python's strings."""
-    return array.astype(object) if array.dtype.kind in "UT" else array
+def _is_arrow(column: Any) -> bool:
+    return type(column).__module__.startswith("pyarrow")
 
 
-def _holds_text(array: np.ndarray) -> bool:
-    return not len(array) or any(isinstance(cell, str) for cell in array)
+def _as_objects(column: Any) -> Any:
+    return column if _is_arrow(column) or column.dtype.kind not in "UT" else column.astype(object)
+
+
+def _holds_text(column: Any) -> bool:
+    if _is_arrow(column):
+        return "string" in str(column.type)  # of any width, or in a dictionary
+    return column.dtype == object and any(isinstance(cell, str) for cell in column)

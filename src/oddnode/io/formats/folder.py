@@ -12,11 +12,13 @@ from scipy import sparse
 from oddnode.atomic import scratch_beside
 from oddnode.errors import OddnodeError
 from oddnode.graph import Column, Edges, Graph
-from oddnode.graph.events import Events, Relation
+from oddnode.graph.events import Category, Events, Relation
+from oddnode.graph.origins import Origins
+from oddnode.graph.rules import Allowance, Rule
 from oddnode.io.limits import reading
 from oddnode.matrices import frozen
 
-FORMAT = 2  # format 1 is the same without events, types and names
+FORMAT = 3  # 2 lacks categories, marks, origins, rules and the manifest's checksum; 1 also events and types
 MANIFEST = "oddnode-graph.json"
 _BLOCK = 1 << 22
 _EVENT_ARRAYS = {
@@ -27,6 +29,8 @@ _EVENT_ARRAYS = {
     "sent_starts": np.int64,
     "received_starts": np.int64,
 }
+_OPTIONAL_EVENT_ARRAYS = {"times": np.float64, "marks": np.uint8, "labels": np.int8}
+_KEYS_OF_FORMAT_2 = {"format", "checksums", "columns", "label_kinds", "notes", "type_names", "events"}
 
 
 def is_graph_folder(path: Path) -> bool:
@@ -39,6 +43,8 @@ def read_folder(path: Path) -> Graph:
     with reading(path, "graph folder", "Convert the graph again."):
         manifest = json.loads((path / MANIFEST).read_bytes())
         check_format(path, manifest["format"], FORMAT)
+        is_unsigned = manifest["format"] < 3 and manifest.keys() <= _KEYS_OF_FORMAT_2
+        _require(is_unsigned or manifest == signed(manifest), f"{MANIFEST} has changed")
         arrays = {}
         for name, checksum in manifest["checksums"].items():
             file = path / f"{Path(name).name}.npy"
@@ -84,6 +90,12 @@ def check_format(name: object, found: int, newest: int) -> None:
         )
 
 
+def signed(manifest: dict[str, Any]) -> dict[str, Any]:
+    """The manifest with a checksum of all its other entries."""
+    entries = {key: entry for key, entry in manifest.items() if key != "checksum"}
+    return entries | {"checksum": zlib.crc32(json.dumps(entries).encode())}
+
+
 def columns_of(saved: list[dict[str, Any]]) -> tuple[Column, ...]:
     return tuple(Column(**_with_tuples(column)) for column in saved)
 
@@ -106,11 +118,19 @@ def _fill(folder: Path, graph: Graph) -> None:
         "label_kinds": list(graph.label_kinds),
         "notes": graph.notes,
         "type_names": graph.type_names,
+        "description": graph.description,
+        "rules": [rule.name for rule in graph.rules],
+        "allowances": [{"kind": each.kind, "until": str(each.until)} for each in graph.allowances],
     }
     if (events := graph.events) is not None:
-        relations = [asdict(relation) for relation in events.relations]
-        manifest["events"] = {"relations": relations, "dated": events.dated, "values": list(events.values)}
-    (folder / MANIFEST).write_text(json.dumps(manifest), encoding="utf-8")
+        manifest["events"] = {
+            "relations": [asdict(relation) for relation in events.relations],
+            "dated": events.dated,
+            "values": list(events.values),
+            "categories": {name: category.levels for name, category in events.categories.items()},
+            "tables": events.provenance and events.provenance.tables,
+        }
+    (folder / MANIFEST).write_text(json.dumps(signed(manifest)), encoding="utf-8")
 
 
 def _arrays(graph: Graph) -> dict[str, np.ndarray]:
@@ -127,9 +147,16 @@ def _arrays(graph: Graph) -> dict[str, np.ndarray]:
         arrays["names_json"] = _as_json(graph.names)
     optional = {"labels": graph.labels, "types": graph.types}
     optional |= {f"labels_{at}": marks for at, marks in enumerate(graph.label_kinds.values())}
+    for at, rule in enumerate(graph.rules):
+        optional |= {f"rule_nodes_{at}": rule.nodes, f"rule_events_{at}": rule.events}
+    optional |= {f"allowance_nodes_{at}": each.nodes for at, each in enumerate(graph.allowances)}
     if (events := graph.events) is not None:
-        optional |= {f"event_{name}": getattr(events, name) for name in (*_EVENT_ARRAYS, "times")}
+        optional |= {
+            f"event_{name}": getattr(events, name) for name in _EVENT_ARRAYS | _OPTIONAL_EVENT_ARRAYS
+        }
         optional |= {f"event_values_{at}": values for at, values in enumerate(events.values.values())}
+        optional |= {f"event_category_{at}": each.codes for at, each in enumerate(events.categories.values())}
+        optional |= {f"origin_{name}": getattr(events.provenance, name, None) for name in Origins._fields[1:]}
     return arrays | {name: array for name, array in optional.items() if array is not None}
 
 
@@ -164,6 +191,7 @@ def _graph(manifest: dict[str, Any], arrays: dict[str, np.ndarray]) -> Graph:
     type_names = tuple(manifest.get("type_names", ()))
     if "types" in arrays:
         _check_positions(arrays["types"], len(type_names))
+    events = _events(manifest["events"], arrays, n) if "events" in manifest else None
     return Graph.trusted(
         edges=edges,
         attributes=attributes,
@@ -172,20 +200,45 @@ def _graph(manifest: dict[str, Any], arrays: dict[str, np.ndarray]) -> Graph:
         label_kinds=kinds,
         notes=tuple(manifest["notes"]),
         type_names=type_names,
-        events=_events(manifest["events"], arrays, n) if "events" in manifest else None,
+        events=events,
+        description=manifest.get("description"),
+        **_rules(manifest, arrays, n, len(events or ())),
     )
 
 
+def _rules(manifest: dict[str, Any], arrays: dict[str, Any], n_nodes: int, n_events: int) -> dict[str, Any]:
+    rules = tuple(
+        Rule(name, arrays[f"rule_nodes_{at}"], arrays[f"rule_events_{at}"])
+        for at, name in enumerate(manifest.get("rules", ()))
+    )
+    allowances = tuple(
+        Allowance(saved["kind"], arrays[f"allowance_nodes_{at}"], float(saved["until"]))
+        for at, saved in enumerate(manifest.get("allowances", ()))
+    )
+    for rule in rules:
+        _check_lengths(len(rule.nodes), rule.events)
+        _check_positions(rule.events, n_events, lowest=-1)
+    for nodes in [rule.nodes for rule in rules] + [allowance.nodes for allowance in allowances]:
+        _check_positions(nodes, n_nodes)
+    return {"rules": rules, "allowances": allowances}
+
+
 def _events(saved: dict[str, Any], arrays: dict[str, np.ndarray], n_nodes: int) -> Events:
-    positions = {name: arrays[f"event_{name}"] for name in _EVENT_ARRAYS}
-    as_written = all(positions[name].dtype == dtype for name, dtype in _EVENT_ARRAYS.items())
+    types = _EVENT_ARRAYS | _OPTIONAL_EVENT_ARRAYS
+    own: dict[str, Any] = {name: arrays.get(f"event_{name}") for name in types}
+    as_written = all(own[name] is None or own[name].dtype == dtype for name, dtype in types.items())
     _require(as_written, "the events have another type")
+    origins: list[Any] = [arrays.get(f"origin_{name}") for name in Origins._fields[1:]]
     events = Events(
-        **positions,
+        **own,
         relations=tuple(Relation(**_with_tuples(relation)) for relation in saved["relations"]),
-        times=arrays.get("event_times"),
         dated=saved["dated"],
         values={name: arrays[f"event_values_{at}"] for at, name in enumerate(saved["values"])},
+        categories={
+            name: Category(arrays[f"event_category_{at}"], tuple(levels))
+            for at, (name, levels) in enumerate(saved.get("categories", {}).items())
+        },
+        provenance=Origins(tuple(saved["tables"]), *origins) if saved.get("tables") else None,
     )
     _check_events(events, n_nodes)
     return events
@@ -195,6 +248,12 @@ def _check_events(events: Events, n_nodes: int) -> None:
     numbers = [array for array in (events.times, *events.values.values()) if array is not None]
     _require(all(array.dtype == np.float64 for array in numbers), "the events have another type")
     _check_lengths(len(events), events.targets, events.relation_codes, events.by_target, *numbers)
+    _check_lengths(len(events), events.marks, events.labels)
+    for codes, levels in events.categories.values():
+        _check_lengths(len(events), codes)
+        _check_positions(codes, len(levels), lowest=-1)
+    if origins := events.provenance:
+        _check_lengths(len(events), origins.rows, origins.id_places)
     _check_lengths(n_nodes + 1, events.sent_starts, events.received_starts)
     _check_lists(events.sent_starts, events.sources, n_nodes)
     _check_lists(events.received_starts, events.by_target, len(events))
@@ -214,9 +273,9 @@ def _check_lists(indptr: np.ndarray, indices: np.ndarray, bound: int) -> None:
     _check_positions(indices, bound)
 
 
-def _check_positions(positions: np.ndarray, bound: int) -> None:
+def _check_positions(positions: np.ndarray, bound: int, lowest: int = 0) -> None:
     """Kernels check no bounds, so no position may point outside its array."""
-    inside = not len(positions) or 0 <= positions.min() <= positions.max() < bound
+    inside = not len(positions) or lowest <= positions.min() <= positions.max() < bound
     _require(positions.dtype.kind in "iu" and inside, "a position is out of range")
 
 

@@ -23,7 +23,7 @@ from oddnode.memory import require_memory
 
 _LINES = "newline_delimited"
 _LISTS_OF_NUMBERS = (["UBIGINT"], ["BIGINT"], ["HUGEINT"], ["DOUBLE"])
-_ONE_A_LINE = "Save the table as one record a line."
+_ONE_A_LINE = "Save it as one record a line."
 _BYTES_PER_BYTE = 10  # of a document that is parsed whole
 _WRAPPER = re.compile(rb'\{\s*"[^"]*"\s*:\s*\[\s*\{')
 # DuckDB spells a number anew, which would make one id of 1.10 and 1.1. So such a record's numbers get quotes.

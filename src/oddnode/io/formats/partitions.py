@@ -160,10 +160,9 @@ def _keys(columns: Sequence[str]) -> list[_Key]:
 def _joined(parts: list[_Part], name: str) -> Table:
     first, tables = parts[0], [part.table for part in parts]
     widest = max(parts, key=lambda part: sum(bool(column) for column, _ in part.cells))
+    owners = dict.fromkeys(widest.cells, widest)
+    owners |= {key: part for part in parts for key in part.cells if key not in owners}
     # An unnamed pandas index counts the rows of its own file.
-    owners = {key: part for part in [widest, *parts] for key in part.cells} | dict.fromkeys(
-        widest.cells, widest
-    )
     keys = [key for key in owners if key[0] or all(key in part.cells for part in parts)]
     for part in parts:
         _check_columns(widest, part, name)
@@ -186,6 +185,7 @@ def _joined(parts: list[_Part], name: str) -> Table:
     )
     table.bipartite, table.oriented = first.table.bipartite, first.table.oriented
     table.n_rows = sum(table.n_rows for table in tables)
+    table.pieces = [(table.name, table.n_rows) for table in tables]
     check_rows(name, table.n_rows)
     lacking = [at for at, key in enumerate(keys) if any(key not in part.cells for part in parts)]
     if lacking:

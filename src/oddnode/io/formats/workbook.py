@@ -36,9 +36,8 @@ def open_workbook(db: Database, file: File, expected: Expected) -> Table:
             sheets = [_judged(cells, expected, file.name) for cells in loaded if cells.height]
         best = _best(sheets, file.name)
         rows = best.cells.to_python(skip_empty_area=False)
-    has_total = expected.rows == "edge" and is_total(
-        _texts(rows[-1:])[0], _texts(rows[best.start :][:SAMPLE_ROWS])
-    )
+    first_rows = _texts(rows[best.start : best.start + SAMPLE_ROWS])
+    has_total = expected.rows == "edge" and is_total(_texts(rows[-1:])[0], first_rows)
     if has_total:
         rows.pop()
     columns = list(zip(*rows[best.start :], strict=True)) or [()] * len(rows[0])

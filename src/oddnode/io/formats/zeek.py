@@ -45,7 +45,8 @@ def _table(db: Database, file: File) -> Table:
 
 def _value(cell: str, blanks: str) -> str:
     r"""Zeek writes a byte as \xNN and a backslash twice. Bytes that make no UTF-8 stay as written."""
-    as_in_url = rf"regexp_replace(replace(replace({cell}, '%', '%25'), '\\', '%5C'), '\\x([[:xdigit:]]{{2}})', '%\1', 'g')"
+    quoted = rf"replace(replace({cell}, '%', '%25'), '\\', '%5C')"
+    as_in_url = rf"regexp_replace({quoted}, '\\x([[:xdigit:]]{{2}})', '%\1', 'g')"
     return (
         f"CASE WHEN {cell} IN ({blanks}) THEN NULL "
         rf"WHEN contains({cell}, '\') THEN coalesce(try(url_decode({as_in_url})), {cell}) ELSE {cell} END"
