@@ -22,7 +22,7 @@ from oddnode.errors import OddnodeError
 from oddnode.kernels.stamps import file_digest, stamp
 
 _DIGEST = hashlib.sha256().digest_size
-_BUILDERS = ("__init__.py", "cache.py")  # the files here that decide how any kernel is compiled and stored
+_BUILDERS = ("compiler.py", "cache.py")  # the files here that decide how any kernel is compiled and stored
 
 
 class KernelCache:

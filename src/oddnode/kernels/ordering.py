@@ -75,7 +75,8 @@ def _merge_sort(keys: np.ndarray, places: np.ndarray, spare: np.ndarray, low: in
 def _merge(keys: np.ndarray, places: np.ndarray, spare: np.ndarray, low: int, middle: int, high: int) -> None:
     if not _precedes(keys, places[middle], places[middle - 1]):
         return
-    spare[low:middle] = places[low:middle]
+    for at in range(low, middle):
+        spare[at] = places[at]
     left, right, at = low, middle, low
     while left < middle:
         if right < high and _precedes(keys, places[right], spare[left]):
