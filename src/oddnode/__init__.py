@@ -17,6 +17,7 @@ _HOMES = {
     "on_progress": "progress",
     "read_graph": "io",
     "score_table": "explain",
+    "event_table": "explain",
     "scores_frame": "explain",
     "rank_edges": "explain",
     "find_groups": "explain",

@@ -2,6 +2,7 @@
 
 from oddnode.explain.difference import Difference
 from oddnode.explain.edges import rank_edges
+from oddnode.explain.events import event_table
 from oddnode.explain.groups import Group, find_groups
 from oddnode.explain.node import Explanation, Link, Part, explain
 from oddnode.explain.table import score_table, scores_frame
@@ -12,6 +13,7 @@ __all__ = [
     "Group",
     "Link",
     "Part",
+    "event_table",
     "explain",
     "find_groups",
     "rank_edges",

@@ -7,6 +7,7 @@ import numpy as np
 from oddnode.detectors.base import Detector
 from oddnode.detectors.result import Result
 from oddnode.engine.scratch import stow
+from oddnode.engine.workers import threads
 from oddnode.explain.case import Case
 from oddnode.explain.reasons import reasons
 from oddnode.graph import Graph
@@ -43,7 +44,9 @@ def score_table(model: Detector, graph: Graph, result: Result | None = None) -> 
     >>> list(table)[:6]
     ['node', 'rank', 'score', 'flagged', 'reason', 'group']
     """
-    return table_of(Case(model, graph, result))
+    case = Case(model, graph, result)
+    with threads(model.n_jobs):
+        return table_of(case)
 
 
 def scores_frame(

@@ -10,8 +10,10 @@ import numpy as np
 from oddnode.detectors.auto.clock import SECONDS_A_DAY
 from oddnode.detectors.auto.embedding import RANK, WIDEST_TABLE, embed
 from oddnode.detectors.auto.evidence import KINDS
+from oddnode.detectors.auto.evidence.habit import Habit
 from oddnode.detectors.auto.evidence.mismatch import Mismatch
 from oddnode.detectors.auto.fusion import FLAG
+from oddnode.detectors.auto.habits import Habits
 from oddnode.detectors.auto.inquiry import inquire
 from oddnode.detectors.auto.scene import Kind, Scene
 from oddnode.detectors.auto.spreading import edge_scores, event_flags, event_scores
@@ -23,8 +25,11 @@ from oddnode.devices import CPU, GPU_STRETCH, to_host, using
 from oddnode.engine.workers import NODES_PER_TASK, threads
 from oddnode.errors import OddnodeError, unknown
 from oddnode.graph import Graph
+from oddnode.kernels.keys import keys_of
 from oddnode.matrices import Matrix
 from oddnode.storage import Tree
+
+_LANDMARKS = 64
 
 
 class Auto(Detector):
@@ -65,6 +70,19 @@ class Auto(Detector):
         self._fitted()
         return self.state_.get("day", SECONDS_A_DAY)
 
+    @property
+    def habits(self) -> Habits | None:
+        """What judges single events as they arrive, or None if the model saw no timed events."""
+        self._fitted()
+        norms = self.state_["kinds"].get(Habit.name)
+        return Habits(norms) if norms else None
+
+    @property
+    def landmarks_(self) -> np.ndarray:
+        """The keys of the fitted log's busiest nodes, by which a monitor tells a refit from another log."""
+        self._fitted()
+        return self.state_.get("landmarks", np.empty(0, np.uint64))
+
     def check(self) -> Self:
         self._classes()
         return super().check()
@@ -96,6 +114,8 @@ class Auto(Detector):
                 kind.name: [m.trust for m in kind.measures.values()]
                 for kind in map(scene.kind, self._classes())
             }
+        busiest = np.argsort(-graph.degrees, kind="stable")[:_LANDMARKS] if graph.events else []
+        self.state_["landmarks"] = keys_of(graph.ids[busiest]) if len(busiest) else np.empty(0, np.uint64)
         self.state_["trust"] = {name: float(max(own)) for name, own in trusts.items() if own}
         return evidence
 
@@ -128,7 +148,7 @@ class Auto(Detector):
         with using(CPU):
             evidence = inquire(scene, classes, asked)
             if graph.events is not None and not graph.events.is_plain:
-                scores = event_scores(graph.events, evidence, None)
+                scores = event_scores(scene, evidence, scene.kind(Habit) if Habit in classes else None)
                 evidence = replace(evidence, event_scores=scores, event_flagged=event_flags(scores))
             odds = mismatch.edge_odds if Mismatch in classes else None
             return replace(evidence, edge_scores=edge_scores(graph, evidence, odds, scene.state["cutoff"]))

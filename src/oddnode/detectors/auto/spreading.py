@@ -4,25 +4,41 @@ from functools import partial
 
 import numpy as np
 
-from oddnode.detectors.auto.fusion import FLAG
+from oddnode.detectors.auto.evidence.habit import Habit
+from oddnode.detectors.auto.fusion import FLAG, score_of
+from oddnode.detectors.auto.scene import Scene
 from oddnode.detectors.result import Evidence
 from oddnode.engine.scratch import allocate
 from oddnode.engine.workers import stacked
-from oddnode.graph import Edges, Events, Graph
+from oddnode.graph import Edges, Graph
 from oddnode.graph.batches import fill
 from oddnode.kernels import kernel
 
+_HINDSIGHT = 0.5
 
-def event_scores(events: Events, evidence: Evidence, own: np.ndarray | None) -> np.ndarray:
-    """An event's `own` score or, if that is more, the strength of a finding that rests on it."""
-    scores = allocate(len(events), np.float32) if own is None else own
-    found = evidence.findings
-    strengths = np.where(
-        found.flags,
-        np.maximum(found.strengths, np.nextafter(FLAG, 1, dtype="f")),
-        np.minimum(found.strengths, FLAG / 2),
-    )
-    np.maximum.at(scores, found.events, strengths.repeat(np.diff(found.event_starts)))
+
+def event_scores(scene: Scene, evidence: Evidence, habit: Habit | None) -> np.ndarray:
+    """With hindsight: how odd an event is, and how suspect its ends. Only a finding that rests on it flags it."""
+    events, cutoff = scene.graph.events, scene.state["cutoff"]
+    assert events is not None
+    surprises = np.log1p(np.expm1(np.minimum(evidence.scores, FLAG)) * np.exp(cutoff)).astype(np.float32)
+    own = habit.evidence if habit and habit.measures else None
+    if habit and own:
+        habit.habits.norms.setdefault("lines", habit.lines(cutoff))
+
+    def unflagged(rows: slice) -> np.ndarray:
+        sources, targets = surprises[events.sources[rows]], surprises[events.targets[rows]]
+        log_odds = np.maximum(sources, targets) * _HINDSIGHT - 2 * cutoff
+        if own:
+            log_odds += np.fmax(np.logaddexp(own["sent"][rows], own["received"][rows]), -cutoff)
+        return score_of(np.exp(np.minimum(log_odds, 2 * cutoff)), np.False_)
+
+    scores, found = fill(allocate(len(events), np.float32), unflagged), evidence.findings
+    flagging = found.flags.repeat(np.diff(found.event_starts))
+    rows = found.events[flagging]
+    scores[rows] += FLAG
+    strengths = found.strengths.repeat(np.diff(found.event_starts))[flagging]
+    np.maximum.at(scores, rows, scores[rows] + strengths)
     return scores
 
 

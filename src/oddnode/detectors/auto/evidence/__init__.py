@@ -8,6 +8,7 @@ _FILES_AND_CLASSES = [
     "mismatch.Mismatch",
     "ring.Ring",
     "extremity.Extremity",
+    "habit.Habit",
     "large_amount.LargeAmount",
     "pass_through.PassThrough",
     "cycle.Cycle",

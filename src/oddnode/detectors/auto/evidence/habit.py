@@ -1,0 +1,78 @@
+"""Habit: an event, or a run of them, that is unlike what its node did before."""
+
+import numpy as np
+
+from oddnode.detectors.auto.calibration import Measure
+from oddnode.detectors.auto.habits import Habits
+from oddnode.detectors.auto.habits.norms import fit_norms, rows_of
+from oddnode.detectors.auto.habits.reading import ENDS, End, Log
+from oddnode.detectors.auto.habits.words import Words
+from oddnode.detectors.auto.scene import Kind
+from oddnode.detectors.result import Sign
+from oddnode.engine.scratch import allocate
+from oddnode.graph import Events
+from oddnode.spelling import clip
+from oddnode.storage import Tree
+
+
+class Habit(Kind):
+    name, meaning = "habit", "breaks with its own habits"
+    is_pattern = False
+
+    @property
+    def events(self) -> Events:
+        assert self.scene.graph.events is not None
+        return self.scene.graph.events
+
+    def applies(self) -> bool:
+        return self.scene.times is not None and any(relation.directed for relation in self.events.relations)
+
+    def fit(self, rng: np.random.Generator) -> Tree:
+        return fit_norms(self.events, self.scene.day)
+
+    def measure(self, state: Tree) -> dict[str, Measure]:
+        """For each end, the evidence against each node's oddest event."""
+        events, measures = self.events, {}
+        self.habits, self.log, self.words = Habits(state), Log(events, state), Words(events, state)
+        self.evidence = {end: allocate(len(events), np.float32) for end in ENDS}
+        for end, nodes, starts in zip(
+            ENDS, (events.sources, events.targets), (events.sent_starts, events.received_starts), strict=True
+        ):
+            peaks = np.full(self.scene.graph.n_nodes, -np.inf, np.float32)
+            for rows, evidence in self.habits.evidence(events, end):
+                self.evidence[end][rows] = evidence
+                np.maximum.at(peaks, nodes[rows], evidence)
+            measure = self.scene.pattern(np.where(peaks > -np.inf, peaks, np.nan), np.diff(starts))
+            measures[f"habit_{end}"] = measure._replace(trust=1.0)
+        return measures
+
+    def notes(self) -> list[str]:
+        if unread := self.habits.norms["unread"]:
+            return [f"Habits leave out the categories with the most values: {', '.join(map(clip, unread))}."]
+        return []
+
+    def describe(self, node: int) -> Sign | None:
+        """The node's strongest run in words, with the events of any other that would flag it too."""
+        end: End = "sent" if self.strongest(node) == "habit_sent" else "received"
+        rows = rows_of(self.events, np.array([node]), end)
+        evidence, details = self.habits.replay(self.log, rows, end)
+        judged = evidence > -np.inf
+        rows, evidence, details = rows[judged], evidence[judged], details[judged]
+        if not len(rows) or evidence.max() <= 0:
+            return None
+        runs = np.append(0, np.cumsum(details["run"][:-1] <= 0))  # a new one starts after each that is spent
+        is_odd = details["own"] > min(1, details["own"][evidence.argmax()] / 2)
+        is_odd[evidence.argmax()] = True
+        strongest = is_odd & (runs == runs[evidence.argmax()])
+        flagging = is_odd & np.isin(runs, runs[evidence > self.measures[f"habit_{end}"].least])
+        return Sign(self.words.episode(rows[strongest], details[strongest], end), rows[strongest | flagging])
+
+    def lines(self, cutoff: float) -> dict[End, float]:
+        """For each end, the evidence at which single events would flag as many nodes as were flagged here."""
+        lines = {}
+        for end in ENDS:
+            measure, surprise = self.measures[f"habit_{end}"], self.surprises[f"habit_{end}"]
+            n_flagged = np.count_nonzero(surprise.beyond_chance & (surprise.values > cutoff))
+            highest = -np.sort(-measure.values[surprise.beyond_chance])
+            lines[end] = float(highest[n_flagged] if n_flagged < len(highest) else measure.least)
+        return lines

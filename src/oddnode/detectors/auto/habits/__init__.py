@@ -1,0 +1,6 @@
+"""Habits: each event against its two nodes' earlier events and, while those are few, their peers'."""
+
+from oddnode.detectors.auto.habits.judging import Habits, Judged
+from oddnode.detectors.auto.habits.summary import SUMMARY
+
+__all__ = ["SUMMARY", "Habits", "Judged"]

@@ -1,0 +1,191 @@
+"""What is usual in a log: the peers that stand in for a short past, and how rare each measure's values are.
+
+All of it is plain data, from a sample, and none of it is about any one node.
+"""
+
+import numpy as np
+
+from oddnode.detectors.auto.clock import SECONDS_A_DAY
+from oddnode.detectors.auto.habits.reading import CURRENCY, ENDS, End, Log, categories_of, log_sizes
+from oddnode.detectors.auto.habits.summary import (
+    CATEGORY,
+    DETAIL,
+    FAILURE,
+    GRID,
+    HOUR,
+    HOUR_BINS,
+    MOST_CATEGORIES,
+    N_MEASURES,
+    N_SIZES,
+    PACE,
+    PAST,
+    Actions,
+    Peers,
+    judge,
+)
+from oddnode.detectors.auto.scales import SAMPLE
+from oddnode.graph import Category, Events
+from oddnode.storage import Tree
+
+_SAMPLED_EVENTS = 16 * SAMPLE
+_MOST_VOTES = 256  # events of one node that count in the norms, so that no flood sets its own standard
+_MOST_LEVELS = 1000  # of a category, that a model names
+_LEAST_SPREAD = np.log(2) / 2  # on a log scale: however regular a node is, twice its usual is two deviations
+_TAIL_FROM, _TAIL_TO = 0.9, 0.99  # the quantiles between which the tail of a measure is fitted
+_NORMAL_SCALE = 1 / 3  # of a normal tail at three deviations. No tail of sizes is taken to be lighter.
+_LARGEST = 24  # value of a measure that is told from larger ones
+_POWER = 0.75  # an e-value is (1 − power) / p ** power, a usual calibrator of p-values
+
+
+def fit_norms(events: Events, day: float) -> Tree:
+    rows = np.arange(0, len(events), len(events) // _SAMPLED_EVENTS + 1)
+    currencies, log_amounts = _currencies(events, rows)
+    fitted = {
+        name: _category(category, rows, log_amounts) for name, category in categories_of(events).items()
+    }
+    varied = {name: usual for name, usual in fitted.items() if usual is not None}
+    fewest_levels_first = sorted(varied, key=lambda name: len(varied[name]["shares"]))
+    categories = {name: varied[name] for name in sorted(fewest_levels_first[:MOST_CATEGORIES])}
+    priced = [name for name in categories if categories[name]["explains"] > 0 and name != CURRENCY]
+    times = np.zeros(0) if events.times is None else events.times[rows]
+    norms = {
+        "day": day,
+        "has_clock": bool(events.dated and len(np.unique(times[np.isfinite(times)] % SECONDS_A_DAY)) > 2),
+        "currencies": currencies,
+        "categories": categories,
+        "unread": fewest_levels_first[MOST_CATEGORIES:],
+        "priced_by": max(priced, key=lambda name: categories[name]["explains"], default=""),
+        "links": sorted({relation.name for relation in events.relations if relation.link}),
+    }
+    log = Log(events, norms)
+    return norms | {
+        end: _fit_peers(log.actions(_some_nodes_rows(events, end), end))._asdict() for end in ENDS
+    }
+
+
+def rows_of(events: Events, nodes: np.ndarray, end: End, most: int | None = None) -> np.ndarray:
+    """The rows that each of these nodes sent or received, or the first `most` of them."""
+    starts = events.sent_starts if end == "sent" else events.received_starts
+    counts = (starts[nodes + 1] - starts[nodes]).clip(0, most)
+    places = np.arange(counts.sum()) + (starts[nodes] - counts.cumsum() + counts).repeat(counts)
+    return places if end == "sent" else events.by_target[places]
+
+
+def _some_nodes_rows(events: Events, end: End) -> np.ndarray:
+    counts = np.diff(events.sent_starts if end == "sent" else events.received_starts)
+    nodes, most = np.flatnonzero(counts), SAMPLE // 4
+    step = max(int(counts.clip(0, most).sum()) // _SAMPLED_EVENTS, len(nodes) // SAMPLE) + 1
+    return rows_of(events, nodes[::step], end, most)
+
+
+def _currencies(events: Events, rows: np.ndarray) -> tuple[dict[str, float], np.ndarray]:
+    """Each currency's mean log amount, and these rows' log amounts above that."""
+    if events.amounts is None:
+        return {}, np.full(len(rows), np.nan)
+    names, of_relations = np.unique([relation.currency for relation in events.relations], return_inverse=True)
+    codes, sizes = of_relations[events.relation_codes[rows]], log_sizes(events.amounts[rows])
+    known = ~np.isnan(sizes)
+    counts = np.bincount(codes[known], minlength=len(names))
+    means = np.bincount(codes[known], sizes[known], len(names)) / counts.clip(1)
+    return {str(names[code]): float(means[code]) for code in np.flatnonzero(counts)}, sizes - means[codes]
+
+
+def _category(category: Category, rows: np.ndarray, log_amounts: np.ndarray) -> Tree | None:
+    """Each common level's share and mean log amount, or None if there is only one."""
+    levels, of_codes = np.unique(np.array([*category.levels, ""], object), return_inverse=True)
+    codes = of_codes[category.codes[rows]]
+    counts = np.bincount(codes, minlength=len(levels)) * (levels != "")
+    if not counts.any() or np.count_nonzero(levels != "") < 2:
+        return None
+    priced = ~np.isnan(log_amounts)
+    n_priced = np.bincount(codes[priced], minlength=len(levels))
+    means = np.bincount(codes[priced], log_amounts[priced], len(levels)) / (n_priced + 1)
+    order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+    common, rest = order[:_MOST_LEVELS], counts[order[_MOST_LEVELS:]]
+    by_chance = len(order) * np.mean(log_amounts[priced] ** 2) if priced.any() else 0
+    return {
+        "shares": {levels[code]: counts[code] / counts.sum() for code in common},
+        "rare_share": (rest.mean() if len(rest) else 1) / (counts.sum() + 1),
+        "log_amounts": {levels[code]: means[code] for code in common},
+        "explains": float(n_priced @ means**2 - 4 * by_chance),
+    }
+
+
+def _fit_peers(actions: Actions) -> Peers:
+    """One pass with vague peers gives the nodes' sizes, and one with those the values of the measures."""
+    actions = Actions(*(column[actions.nodes >= 0] for column in actions))
+    _, nodes, counts = np.unique(actions.nodes, return_inverse=True, return_counts=True)
+    actions = actions._replace(nodes=nodes.astype(np.int32))
+    votes = np.minimum(_MOST_VOTES / counts, 1)[nodes]
+    pulls = np.ones(N_MEASURES)
+    pulls[HOUR], pulls[FAILURE] = _pull(nodes, actions.hours + 1), _pull(nodes, actions.failed + 1)
+    pulls[CATEGORY:][: actions.keys.shape[1]] = [_pull(nodes, keys) for keys in actions.keys.T]
+    hours = np.bincount(actions.hours + 1, votes, HOUR_BINS + 1)[1:] + 1
+    failure_share = float(votes @ actions.failed + 1) / float(votes.sum() + 2)
+    no_table = np.full((N_MEASURES, _LARGEST * GRID), np.nan)
+    peers = Peers(np.zeros(N_SIZES), np.ones(N_SIZES), pulls, hours / hours.sum(), failure_share, no_table)
+
+    details = np.zeros(len(nodes) + 1, DETAIL)
+    for _ in range(2):
+        pasts = np.zeros(len(counts) + 1, PAST)
+        judge(actions, peers, pasts, details[:1])
+        peers = _with_sizes(peers, pasts[:-1])
+    judge(actions, peers, np.zeros(1, PAST), details)
+    measures = details["measures"][:-1].T
+    return peers._replace(
+        e_values=np.array([_e_values(values, votes, at) for at, values in enumerate(measures)])
+    )
+
+
+def _pull(nodes: np.ndarray, values: np.ndarray) -> float:
+    """How many of a node's own events its peers count as: a Dirichlet prior's weight, by moments.
+
+    It is small where a node's events agree with each other far more than with other nodes'. 0 is no value.
+    """
+    nodes, values = nodes[values != 0], np.unique(values[values != 0], return_inverse=True)[1]
+    counts = np.bincount(nodes)
+    if not (counts > 1).any():
+        return _MOST_VOTES
+    pairs, repeats = np.unique(nodes.astype(np.int64) << 32 | values, return_counts=True)
+    agreeing = np.bincount(pairs >> 32, repeats * (repeats - 1.0))[counts > 1]
+    own = np.mean(agreeing / (counts * (counts - 1.0))[counts > 1])
+    shares = np.bincount(values, 1 / counts[nodes]) / np.count_nonzero(counts)
+    return float(np.clip((1 - own) / max(own - shares @ shares, 1e-9), 1, _MOST_VOTES))
+
+
+def _with_sizes(peers: Peers, pasts: np.ndarray) -> Peers:
+    """The peers with the mean of each size, its variance within a node, and the ratio of that to between."""
+    means, variances, pulls = peers.means.copy(), peers.variances.copy(), peers.pulls.copy()
+    for size in range(N_SIZES):
+        weights, sums, squares = (
+            pasts[field][:, size].astype(np.float64) for field in ("weights", "sums", "squares")
+        )
+        if size >= PACE:  # today's peak has not joined yet, and is all that a node of one day has
+            is_first_day = weights == 0
+            weights, sums = weights + is_first_day, sums + is_first_day * pasts["peaks"][:, size]
+        if not (seen := weights > 0).any():
+            continue
+        weights, own_means = weights[seen], sums[seen] / weights[seen]
+        means[size] = own_means.mean()
+        variances[size] = max(2 * np.mean(squares[seen] / weights), _LEAST_SPREAD**2)
+        between = own_means.var() - np.mean(variances[size] / weights)
+        pulls[size] = variances[size] / max(between, variances[size] / 4)
+    return peers._replace(means=means, variances=variances, pulls=pulls)
+
+
+def _e_values(values: np.ndarray, votes: np.ndarray, measure: int) -> np.ndarray:
+    """For each step of a measure. Anomalies would stretch its top, so an exponential tail stands in there."""
+    grid, applies = np.arange(_LARGEST * GRID) / GRID, ~np.isnan(values)
+    if not applies.any() or (measure == FAILURE and not values.any()):
+        return np.full(len(grid), np.nan)
+    steps = np.minimum(np.ceil(values[applies] * GRID), len(grid) - 1).astype(np.intp)
+    counts = np.bincount(steps, votes[applies], len(grid))
+    reached = counts[::-1].cumsum()[::-1] / counts.sum()
+    low, high = (np.flatnonzero(reached >= 1 - share)[-1] for share in (_TAIL_FROM, _TAIL_TO))
+    fitted = (grid[high] - grid[low]) / np.log((1 - _TAIL_FROM) / (1 - _TAIL_TO))
+    scale = max(fitted, _NORMAL_SCALE if measure < N_SIZES else 1)
+    in_tail = -np.log(1 - _TAIL_TO) + (grid - grid[high]) / scale
+    surprises = np.where(grid > grid[high], in_tail, -np.log(reached.clip(1 - _TAIL_TO)))
+    by_model = grid**2 / 2 + np.log(2 + 2.5 * grid) if measure < N_SIZES else grid  # a normal tail, or −log p
+    surprises = np.minimum(surprises, by_model)
+    return (1 + (1 - _POWER) * np.exp(_POWER * surprises)) / 2  # an odd event need not be odd in every family

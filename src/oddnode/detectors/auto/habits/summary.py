@@ -1,0 +1,302 @@
+"""The summary of one node's past, and the one pass that judges each event against it and then adds it.
+
+Each measure becomes an e-value, whose mean is at most 1 for ordinary events. Those of one family may depend on
+each other, and are averaged. Families are multiplied, and a node's odd events add up to a run, as in CUSUM.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from oddnode.detectors.auto.scales import SOON
+from oddnode.kernels import kernel
+
+# The measures. The first six are sizes, on a log scale, and the others −log of a chance.
+AMOUNT, AMOUNT_FOR_CATEGORY, PACE, PAIR_PACE, PARTNER, HOUR, FAILURE, CATEGORY = 0, 1, 2, 5, 6, 7, 8, 9
+N_SIZES, MOST_CATEGORIES = PARTNER, 8
+N_MEASURES = CATEGORY + MOST_CATEGORIES
+WIDTHS = (1 / 144, 1 / 12, 1.0)  # days over which events are counted: ten minutes, two hours and a day
+HOUR_BINS, STREAMS = 12, 4
+GRID = 8  # steps of the tables of e-values, for each unit of a measure
+
+_SLOTS = 32  # counterparties that a node remembers, and as many values of categories
+_MEMORY = 256  # events, or days for the pace, after which the past counts for 1 / e
+_PEER_EVENTS = 4  # of its own, which the peers' spread counts as
+_CLIP = 2.5  # deviations: no more of an outlier joins the past, so a spree does not become its own precedent
+_SAME_AMOUNT = 0.1  # on a log scale: a standing order repeats within this
+
+PAST = np.dtype(
+    [
+        ("first", "f8"),  # times, in days
+        ("last", "f8"),
+        ("day_began", "f8"),
+        ("events", "f4"),
+        ("run", "f4"),
+        ("largest", "f4"),
+        ("recent", "f4", len(WIDTHS)),  # counts that decay
+        ("peaks", "f4", N_SIZES),  # of the pace today, which join the sizes when the day is over
+        ("weights", "f4", N_SIZES),
+        ("sums", "f4", N_SIZES),
+        ("squares", "f4", N_SIZES),  # of deviations upwards, since small payments make no large one likelier
+        ("met", "f4", STREAMS),
+        ("met_new", "f4", STREAMS),
+        ("hours", "f4", HOUR_BINS),
+        ("failures", "f4"),
+        ("value_keys", "i4", _SLOTS),
+        ("value_columns", "i1", _SLOTS),
+        ("value_counts", "f4", _SLOTS),
+        ("column_counts", "f4", MOST_CATEGORIES),
+        ("partners", "i4", _SLOTS),  # keys plus 2, so that 0 is an empty slot and 1 is cash
+        ("partner_times", "f4", _SLOTS),
+        ("partner_recent", "f4", _SLOTS),
+        ("partner_amounts", "f4", _SLOTS),
+    ],
+    align=True,
+)
+SUMMARY = np.dtype([("sent", PAST), ("received", PAST)])
+
+# What the pass saw at one event. `own` is the log of its e-value, and `run` the node's run with it.
+DETAIL = np.dtype(
+    [
+        ("own", "f4"),
+        ("run", "f4"),
+        ("earlier", "f4"),
+        ("measures", "f4", N_MEASURES),
+        ("sizes", "f4", N_SIZES),
+        ("usual_sizes", "f4", N_SIZES),  # what the node usually stays under
+        ("usual_keys", "i4", MOST_CATEGORIES),
+        ("usual_shares", "f4", MOST_CATEGORIES),
+    ]
+)
+
+
+class Actions(NamedTuple):
+    """Events as one of their ends sees them. Each node's are in order of time."""
+
+    nodes: np.ndarray  # -1 for an event that is not judged from this end
+    partners: np.ndarray  # -1 for cash
+    times: np.ndarray  # in days
+    hours: np.ndarray  # bins, or -1 without a clock
+    amounts: np.ndarray  # the two sizes, or NaN
+    failed: np.ndarray
+    streams: np.ndarray  # 0 for an action, and others for links, since new devices are rarer than new payees
+    keys: np.ndarray  # of each category's value, or 0
+    shares: np.ndarray  # of those values among all events
+
+
+class Peers(NamedTuple):
+    """What is usual for all nodes at one end. A `pull` is the number of a node's events that it counts as."""
+
+    means: np.ndarray
+    variances: np.ndarray
+    pulls: np.ndarray  # for each measure
+    hour_shares: np.ndarray
+    failure_share: float
+    e_values: np.ndarray  # a row for each measure; one that starts with NaN never varied, and is left out
+
+
+@kernel
+def judge(actions: Actions, peers: Peers, pasts: np.ndarray, details: np.ndarray) -> np.ndarray:
+    """The evidence against each event, as the log of an e-value. `pasts` is updated.
+
+    It has a record for each node or, if each node's events are together, a single one that serves all in turn.
+    Likewise `details` has one for each event, or a single one.
+    """
+    evidence, blank, latest = np.full(len(actions.nodes), -np.inf, np.float32), np.zeros(1, PAST), -1
+    for at in range(len(actions.nodes)):
+        node = actions.nodes[at]
+        if node < 0:
+            continue
+        if len(pasts) == 1 and node != latest and latest >= 0:
+            pasts[0] = blank[0]
+        past, detail, latest = pasts[min(node, len(pasts) - 1)], details[min(at, len(details) - 1)], node
+        time = actions.times[at]
+        if not past.events:
+            past.first = past.last = past.day_began = time
+            past.largest = -np.inf
+        gap, detail.earlier = max(time - past.last, 0), past.events
+        for measure in range(N_MEASURES):
+            detail.measures[measure] = np.nan
+        is_standing_order = _meet(past, detail, actions, at)
+        _pace(past, detail, peers, time, gap)
+        _amounts(past, detail, peers, actions, at, is_standing_order)
+        _hour_and_outcome(past, detail, peers, actions.hours[at], actions.failed[at])
+        for column in range(actions.keys.shape[1]):
+            if actions.keys[at, column]:
+                share = actions.shares[at, column]
+                _category(past, detail, peers, column, actions.keys[at, column], share, len(details) > 1)
+        past.events, past.last = past.events + 1, max(time, past.last)
+        evidence[at] = _weigh(past, detail, peers, gap, CATEGORY + actions.keys.shape[1])
+    return evidence
+
+
+@kernel
+def _weigh(past: np.record, detail: np.record, peers: Peers, gap: float, n_measures: int) -> float:
+    """An event's own evidence and, as far as it is odd itself, that of the run before it."""
+    odds = _family(detail, peers, AMOUNT, PACE) * _family(detail, peers, CATEGORY, n_measures)
+    for measure in range(PARTNER, CATEGORY):
+        odds *= _family(detail, peers, measure, measure + 1)
+    carried = past.run * np.exp(-gap / SOON) if past.run > 0 else 0.0
+    past.run = detail.run = carried + np.log(odds)
+    odds *= _family(
+        detail, peers, PACE, PARTNER
+    )  # it is a sum over recent events already, so it joins no run
+    detail.own = np.log(odds)
+    return detail.own + carried * odds / (1 + odds)
+
+
+@kernel
+def _family(detail: np.record, peers: Peers, first: int, stop: int) -> float:
+    """The mean e-value of these measures, or 1 if none applies."""
+    total, count = 0.0, 0
+    for measure in range(first, stop):
+        place = detail.measures[measure] * GRID
+        if place >= 0 and peers.e_values[measure, 0] > 0:
+            step = min(int(place), peers.e_values.shape[1] - 2)
+            low, high = peers.e_values[measure, step], peers.e_values[measure, step + 1]
+            total, count = total + low + (high - low) * min(place - step, 1), count + 1
+    return total / count if count else 1.0
+
+
+@kernel
+def _meet(past: np.record, detail: np.record, actions: Actions, at: int) -> bool:
+    """Judge the counterparty. Return whether the node paid it the same amount on an earlier day."""
+    partner, slot, is_new = actions.partners[at] + 2, -1, False
+    for each in range(_SLOTS):
+        slot = max(slot, each if past.partners[each] == partner else -1)
+    if slot < 0:
+        slot, is_new = min(int(past.events), _SLOTS - 1), True
+        if past.partners[slot]:
+            for each in range(_SLOTS):  # forget the one that it has not met for longest
+                if not past.partners[each] or past.partner_times[each] < past.partner_times[slot]:
+                    slot = each
+                    if not past.partners[each]:
+                        break
+        past.partners[slot], past.partner_recent[slot], past.partner_amounts[slot] = partner, 0, np.nan
+    stream, keep = actions.streams[at], 1 - 1 / _SLOTS
+    detail.measures[PARTNER] = np.log((past.met[stream] + 1) / (past.met_new[stream] + 1)) if is_new else 0
+    past.met[stream], past.met_new[stream] = keep * past.met[stream] + 1, keep * past.met_new[stream] + is_new
+    time, amount = actions.times[at] - past.first, actions.amounts[at, AMOUNT]
+    gap = max(time - past.partner_times[slot], 0)
+    past.partner_recent[slot] = _decayed(past.partner_recent[slot], gap / WIDTHS[1]) + 1
+    detail.sizes[PAIR_PACE] = np.log(past.partner_recent[slot]) if past.partner_recent[slot] > 1 else 0
+    is_standing_order = gap > SOON and abs(amount - past.partner_amounts[slot]) < _SAME_AMOUNT
+    past.partner_times[slot], past.partner_amounts[slot] = time, amount
+    return is_standing_order
+
+
+@kernel
+def _decayed(count: float, widths: float) -> float:
+    return count * np.exp(-widths) if widths < 8 and count > 0 else 0.0
+
+
+@kernel
+def _pace(past: np.record, detail: np.record, peers: Peers, time: float, gap: float) -> None:
+    """Recent events, against the node's busiest moments on earlier days."""
+    for at in range(len(WIDTHS)):
+        past.recent[at] = _decayed(past.recent[at], gap / WIDTHS[at]) + 1
+        detail.sizes[PACE + at] = np.log(past.recent[at]) if past.recent[at] > 1 else 0
+    is_new_day = time - past.day_began >= 1
+    past.day_began = time if is_new_day else past.day_began
+    for size in range(PACE, N_SIZES):
+        if is_new_day:
+            _learn(past, peers, size, past.peaks[size])
+            past.peaks[size] = 0
+        _compare(past, detail, peers, size)
+        past.peaks[size] = max(past.peaks[size], detail.sizes[size])
+
+
+@kernel
+def _amounts(
+    past: np.record, detail: np.record, peers: Peers, actions: Actions, at: int, is_standing_order: bool
+) -> None:
+    for size in range(PACE):
+        detail.sizes[size] = amount = actions.amounts[at, size]
+        if not np.isnan(amount):
+            _compare(past, detail, peers, size)
+            if is_standing_order:
+                detail.measures[size] = 0
+            if not actions.failed[at]:
+                _learn(past, peers, size, amount)
+    if past.weights[AMOUNT] > 1:
+        detail.usual_sizes[AMOUNT] = min(detail.usual_sizes[AMOUNT], past.largest)
+    if actions.amounts[at, AMOUNT] > past.largest:
+        past.largest = actions.amounts[at, AMOUNT]
+
+
+@kernel
+def _expected(past: np.record, peers: Peers, size: int) -> tuple[float, float, float]:
+    """The node's mean and variance, both drawn to its peers', and how the mean's error widens that."""
+    per_weight = 1 / (past.weights[size] + peers.pulls[size])
+    mean = (past.sums[size] + peers.pulls[size] * peers.means[size]) * per_weight
+    squares = 2 * past.squares[size] + _PEER_EVENTS * peers.variances[size]
+    variance = max(squares / (past.weights[size] + _PEER_EVENTS), peers.variances[size] / 2)
+    return mean, variance, 1 + per_weight
+
+
+@kernel
+def _compare(past: np.record, detail: np.record, peers: Peers, size: int) -> None:
+    """Student's t, as the normal deviate that is about as rare. A short past so accuses less."""
+    mean, variance, widening = _expected(past, peers, size)
+    deviation, freedom = np.sqrt(variance * widening), past.weights[size] + _PEER_EVENTS
+    t = (detail.sizes[size] - mean) / deviation
+    detail.measures[size] = np.sqrt(freedom * np.log(1 + t * t / freedom)) if t > 0 else 0
+    detail.usual_sizes[size] = mean + 2 * deviation
+
+
+@kernel
+def _learn(past: np.record, peers: Peers, size: int, value: float) -> None:
+    mean, variance, widening = _expected(past, peers, size)
+    reach, keep = _CLIP * np.sqrt(variance * widening), 1 - 1 / _MEMORY
+    change = min(max(value - mean, -reach), reach)
+    past.weights[size] = keep * past.weights[size] + 1
+    past.sums[size] = keep * past.sums[size] + mean + change
+    past.squares[size] = keep * past.squares[size] + max(change, 0) ** 2 / widening
+
+
+@kernel
+def _surprise(count: float, total: float, share: float, pull: float) -> float:
+    """−log of the chance of a value that the node had `count` of `total` times, and its peers in a `share`."""
+    return np.log((total + pull) / (count + pull * share))
+
+
+@kernel
+def _hour_and_outcome(past: np.record, detail: np.record, peers: Peers, hour: int, failed: bool) -> None:
+    if hour >= 0:
+        share = peers.hour_shares[hour]
+        detail.measures[HOUR] = _surprise(past.hours[hour], past.events, share, peers.pulls[HOUR])
+        past.hours[hour] += 1
+    detail.measures[FAILURE] = 0
+    if failed:
+        detail.measures[FAILURE] = _surprise(
+            past.failures, past.events, peers.failure_share, peers.pulls[FAILURE]
+        )
+        past.failures += 1
+
+
+@kernel
+def _category(
+    past: np.record, detail: np.record, peers: Peers, column: int, key: int, share: float, with_usual: bool
+) -> None:
+    """A value that finds no slot takes that of the rarest, and its count, as in the Space-Saving sketch."""
+    slot, total = -1, past.column_counts[column]
+    for each in range(_SLOTS):
+        slot = max(slot, each if past.value_keys[each] == key else -1)
+    count = min(past.value_counts[slot], total) if slot >= 0 else 0
+    detail.measures[CATEGORY + column] = _surprise(count, total, share, peers.pulls[CATEGORY + column])
+    if with_usual:
+        detail.usual_shares[column] = 0
+        for each in range(_SLOTS):
+            if (
+                past.value_columns[each] == column
+                and past.value_counts[each] > total * detail.usual_shares[column]
+            ):
+                detail.usual_keys[column] = past.value_keys[each]
+                detail.usual_shares[column] = past.value_counts[each] / total
+    if slot < 0:
+        slot = 0
+        for each in range(_SLOTS):
+            slot = each if past.value_counts[each] < past.value_counts[slot] else slot
+        past.value_keys[slot], past.value_columns[slot] = key, column
+    past.value_counts[slot] += 1
+    past.column_counts[column] += 1
