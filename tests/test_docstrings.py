@@ -19,7 +19,7 @@ OTHER_NAMES = {
     ".detectors.result": ["Evidence"],
     ".detectors.settings": ["setting"],
     ".engine.cluster": ["ray_cluster"],
-    ".metrics": ["measure"],
+    ".metrics": ["measure", "measure_events"],
 }
 
 

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pooch
 import pytest
 
-from oddnode.bench import worker
+from oddnode.bench import peers, worker
 from oddnode.bench.cells import Cells
 from oddnode.datasets import named as datasets
 
@@ -38,6 +38,13 @@ def host(loopback, monkeypatch, tmp_path):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     loopback.asked.clear()
     return loopback
+
+
+@pytest.fixture(autouse=True)
+def without_pyod(request, monkeypatch):
+    """It is slow to load, so only a test with its name uses it."""
+    if "pyod" not in request.node.name:
+        monkeypatch.setattr(peers, "pyod_version", lambda: None)
 
 
 @pytest.fixture

@@ -126,7 +126,9 @@ def test_results_equal_a_direct_fit_and_stand_beside_the_no_training_rows(tmp_pa
     aucs = [trial.measures["roc_auc"] for trial in trials[:2]]
     text = unpadded((tmp_path / "results.md").read_text(encoding="utf-8"))
     assert f"| scala | {np.mean(aucs):.4f} ± {np.std(aucs, ddof=1):.4f} |" in text
-    assert text.count("(no training)") == 2 * text.count("## ")
+    accuracy = text.split("## ")[1]
+    assert accuracy.count("(no training)") == 2 and "| partners (one line) |" in accuracy
+    assert "PyOD is not installed" in text and "total-amount" not in text
 
 
 def test_a_run_resumes_where_it_was_interrupted(tmp_path, fits):

@@ -30,6 +30,7 @@ FINDS = {
     **dict.fromkeys(("scan", "amen"), ("stray",)),
     "freegad": ("swapped", "stray"),
     "fraudar": ("clique",),
+    "midas": (),  # bursts, which need times: see test_midas.py
 }
 
 

@@ -46,7 +46,7 @@ class Cells(ExitStack):
         self._failures: dict[Path, str] = {}  # not saved, so the next run tries them again
 
     def get(self, method: str, parameters: dict[str, Any], graph: Graph) -> Tree:
-        """The cell's `scores`, `parts`, `seconds` and `peak_bytes`. Raises if it fails or is stopped."""
+        """The cell's scores and flags, `seconds` and `peak_bytes`. Raises if it fails or is stopped."""
         parameters = {name: _plain(value) for name, value in parameters.items()}
         reviews = REVIEWS in parameters
         decisive = [parameters, graph_digest(graph, reviews), code_digest(*_modules(method, reviews))]
@@ -112,5 +112,5 @@ def _plain(value: Any) -> Any:
 
 
 def _modules(method: str, reviews: bool) -> list[str]:
-    home = f"oddnode.detectors.{METHODS[method][0]}" if method in METHODS else "oddnode.bench.yardsticks"
+    home = f"oddnode.detectors.{METHODS[method][0]}" if method in METHODS else "oddnode.bench.baselines"
     return [home, "oddnode.review.simulation"] if reviews else [home]

@@ -14,11 +14,17 @@ _SOURCE = Path(__file__).parents[2]
 
 
 def graph_digest(graph: Graph, with_labels: bool) -> str:
-    """A digest of all that a method can see: edges, attributes, types, and each event."""
+    """A digest of all that a method can see: edges, attributes, types, rules, and each event."""
     facts: list[object] = [graph.fingerprint, graph.type_names]
     arrays = [graph.types, graph.labels if with_labels else None]
+    for rule in graph.rules:
+        facts.append(rule.name)
+        arrays += [rule.nodes, rule.events]
+    for allowance in graph.allowances:
+        facts += [allowance.kind, allowance.until]
+        arrays.append(allowance.nodes)
     if (events := graph.events) is not None:
-        facts += [events.relations, events.dated, list(events.values)]
+        facts += [events.relations, events.dated, list(events.values), events.labels is None]
         arrays += [
             events.sources,
             events.targets,

@@ -12,7 +12,7 @@ from oddnode.bench import EXPERIMENTS, tables
 from oddnode.bench.cells import Cells
 from oddnode.bench.published import TABLE_2
 from oddnode.bench.subjects import Graphs, Seeds, read_subjects
-from oddnode.bench.trials import NO_TRAINING, OWN, Bench, Trial, Variant
+from oddnode.bench.trials import OWN, Bench, Trial, Variant
 from oddnode.detectors import METHODS, PRESETS, detector_class, method_name
 from oddnode.errors import OddnodeError, unknown
 
@@ -35,12 +35,13 @@ def benchmark(
     """Measure each method on each graph with each seed, and write results.csv and results.md.
 
     Each fit runs in a process of its own, and is saved, so that an interrupted run goes on where it stopped.
-    Two scores that need no training are always measured too.
+    One-line measures, two scores that need no training and, if it is installed, PyOD are measured too.
 
     Parameters
     ----------
     graphs : name, path, list of them, or dict of Graph
-        Data sets, suites ("injected", "subtle", "field", "real") or files. Only labelled nodes are measured.
+        Data sets, suites ("injected", "subtle", "field", "real", "logs") or files. Only labelled nodes and
+        events are measured.
     methods : str or list of str, default ("auto", "scala")
         Names of methods, or "all".
     seeds : list of int, or one such list for each graph, default (0,)
@@ -86,7 +87,7 @@ def benchmark(
     bench.check([variant.refitted() for variant in variants])
     bench = replace(bench, settings={name: value for name, value in settings.items() if name not in swept})
     with Cells(Path(folder, "cells"), time_limit) as cells:
-        trials = bench.run([*variants, *NO_TRAINING], cells)
+        trials = bench.run(variants, cells) + bench.baselines(cells)
     tables.write_csv(outputs[0], trials)
     tables.write_markdown(outputs[1], _conditions(bench) + tables.every_table(trials))
     return trials

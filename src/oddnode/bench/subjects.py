@@ -88,8 +88,13 @@ def _check(subjects: Sequence[Subject]) -> None:
     for subject in subjects:
         if subject.graph is None:
             log.warning("%s is not measured. %s", subject.name, subject.absence)
-        elif subject.graph.labels is None or not all(mark in subject.graph.labels for mark in (0, 1)):
+        elif not _is_labelled(subject.graph):
             raise OddnodeError(
                 f"{subject.name} needs labels for both anomalous and normal nodes. "
-                "Name their column with --label, or plant anomalies with oddnode inject."
+                "Name their column with --label or --event-label, or plant anomalies with oddnode inject."
             )
+
+
+def _is_labelled(graph: Graph) -> bool:
+    candidates = graph.labels, None if graph.events is None else graph.events.labels
+    return any(labels is not None and 0 in labels and 1 in labels for labels in candidates)

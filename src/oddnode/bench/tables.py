@@ -7,6 +7,7 @@ from pathlib import Path
 from statistics import fmean, stdev
 
 from oddnode.atomic import atomic_path
+from oddnode.bench import peers
 from oddnode.bench.trials import Trial
 from oddnode.io import write_table
 from oddnode.metrics import metric_title
@@ -15,10 +16,12 @@ NOT_MEASURED = "not measured"
 _COSTS = ("seconds", "peak_mb")
 # The heading and the format of each measure that is not a share.
 _AMOUNTS = {
+    "flags": ("Flags among the labelled nodes", ",.0f"),
     "found": ("Anomalies found in the reviews", ".0f"),
     "seconds": ("Seconds to fit and score", ",.2f"),
     "peak_mb": ("Peak memory in MB", ",.0f"),
 }
+_AVERAGED = ("roc_auc", "average_precision", "event_roc_auc", "event_average_precision")
 Printed = Mapping[str, Mapping[str, float]]  # the paper's value, by row title and graph
 
 
@@ -50,24 +53,33 @@ def every_table(trials: Sequence[Trial]) -> str:
     for suite, of_suite in _grouped(trials, lambda trial: trial.subject.suite).items():
         for name in _measured(of_suite):
             heading = _escape(_heading(name) + (f": {suite}" if suite else ""))
-            shown = [t for t in of_suite if name in _AMOUNTS or not t.variant.in_loop]
+            shown = _of_variants_with(of_suite, name)
             sections.append(f"## {heading}\n\n{table(shown, name)}")
-    return "\n".join(filter(None, sections)) + failures(trials)
+    return "\n".join(filter(None, sections)) + failures(trials) + if_pyod_is_absent()
 
 
 def suite_means(trials: Sequence[Trial]) -> str:
-    """Variants by suites: the mean ROC-AUC over a suite's graphs. Empty if no suite was asked for."""
+    """Variants by suites: means over each suite's graphs, and its flags. Empty if no suite was asked for."""
     counted = [t for t in trials if t.subject.suite and t.subject.graph and not t.variant.in_loop]
-    if not counted:
-        return ""
-    suites = _grouped(counted, lambda trial: trial.subject.suite)
-    header = [f"{suite} ({len({t.subject.name for t in own})})" for suite, own in suites.items()]
-    rows = [
-        [title, *map(_suite_mean, _grouped(own, lambda trial: trial.subject.suite).values())]
-        for title, own in _grouped(counted, lambda trial: trial.variant.title).items()
+    sections = [
+        _by_suite(counted, measure, f"Mean {metric_title(measure)}", "The number of graphs is in brackets.")
+        for measure in _AVERAGED
     ]
-    caption = "## Mean ROC-AUC by suite\n\nThe number of graphs is in brackets.\n\n"
-    return caption + grid(["Method", *header], rows)
+    caption = "Precision of all its flags / mean recall / the largest share of a graph's innocent nodes."
+    return "\n".join(filter(None, [*sections, _by_suite(counted, "flags", "Flags", caption)]))
+
+
+def _by_suite(trials: Sequence[Trial], measure: str, title: str, caption: str) -> str:
+    names = {trial.subject.suite for trial in trials if measure in trial.measures}
+    trials = [trial for trial in trials if trial.subject.suite in names]
+    suites = _grouped(trials, lambda trial: trial.subject.suite)
+    sizes = {suite: len({trial.subject.name for trial in own}) for suite, own in suites.items()}
+    header = [f"{suite} ({size})" for suite, size in sizes.items()]
+    rows = []
+    for row, own in _grouped(_of_variants_with(trials, measure), lambda trial: trial.variant.title).items():
+        by_suite = _grouped(own, lambda trial: trial.subject.suite)
+        rows.append([row, *(_suite_cell(by_suite.get(s, []), measure, size) for s, size in sizes.items())])
+    return f"## {title} by suite\n\n{caption}\n\n{grid(['Method', *header], rows)}" if names else ""
 
 
 def table(trials: Sequence[Trial], measure: str = "roc_auc", printed: Printed | None = None) -> str:
@@ -83,7 +95,7 @@ def table(trials: Sequence[Trial], measure: str = "roc_auc", printed: Printed | 
 
     def cell(title: str, name: str) -> str:
         theirs = (printed or {}).get(title, {}).get(name)
-        return _summary(rows[title][name], measure) + ("" if theirs is None else f" ({theirs:.4f})")
+        return _summary(rows[title].get(name, []), measure) + ("" if theirs is None else f" ({theirs:.4f})")
 
     return grid(["Method", *header], [[title, *(cell(title, name) for name in subjects)] for title in rows])
 
@@ -94,6 +106,12 @@ def failures(trials: Iterable[Trial]) -> str:
         f"- {_escape(f'{t.variant.title} on {t.subject.name}: {t.error}')}\n": 0 for t in trials if t.error
     }
     return "\nFailed:\n\n" + "".join(lines) if lines else ""
+
+
+def if_pyod_is_absent() -> str:
+    return (
+        "" if peers.pyod_version() else "\nPyOD is not installed, so it is not shown. Run: pip install pyod\n"
+    )
 
 
 def grid(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -111,21 +129,41 @@ def _grouped(trials: Iterable[Trial], key: Callable[[Trial], str]) -> dict[str, 
     return groups
 
 
-def _suite_mean(trials: Sequence[Trial]) -> str:
-    """A mean that lacks some graphs can't be compared with the others, so it says how many it has."""
-    measured = _grouped((t for t in trials if t.measures), lambda trial: trial.subject.name)
-    lacking = _grouped((t for t in trials if t.subject.name not in measured), _status)
+def _of_variants_with(trials: Sequence[Trial], measure: str) -> list[Trial]:
+    """Without the rows that ran and have no such measure, as a method that scores no events."""
+    ran = {trial.variant.title for trial in trials if trial.measures}
+    lacking = ran - {trial.variant.title for trial in trials if measure in trial.measures}
+    return [trial for trial in trials if trial.variant.title not in lacking]
+
+
+def _suite_cell(trials: Sequence[Trial], measure: str, n_graphs: int) -> str:
+    """A figure that lacks some graphs can't be compared with the others, so it says how many it has."""
+    measured = _grouped((t for t in trials if measure in t.measures), lambda trial: trial.subject.name)
+    lacking = _grouped((t for t in trials if t.subject.name not in measured and not t.measures), _status)
     causes = ", ".join(f"{len({t.subject.name for t in own})} {status}" for status, own in lacking.items())
-    if not measured:
-        return causes
-    mean = fmean(fmean(trial.measures["roc_auc"] for trial in own) for own in measured.values())
-    return f"{mean:.3f} on {len(measured)} ({causes})" if lacking else f"{mean:.3f}"
+    if not (graphs := list(measured.values())):
+        return causes or "–"
+    figure = _flag_figures(graphs) if measure == "flags" else f"{fmean(_means(graphs, measure)):.3f}"
+    return figure + f" on {len(graphs)}" * (len(graphs) < n_graphs) + f" ({causes})" * bool(causes)
+
+
+def _flag_figures(graphs: Sequence[Sequence[Trial]]) -> str:
+    flagging = [trial.measures for own in graphs for trial in own if trial.measures["flags"]]
+    precisions, counts = ([each[name] for each in flagging] for name in ("flag_precision", "flags"))
+    precision = f"{fmean(precisions, counts):.3f}" if flagging else "–"
+    recall, innocent = fmean(_means(graphs, "flag_recall")), max(_means(graphs, "innocent_flagged"))
+    return f"{precision} / {recall:.3f} / {innocent:.2%}"
+
+
+def _means(graphs: Sequence[Sequence[Trial]], measure: str) -> list[float]:
+    """Each graph's mean over its seeds."""
+    return [fmean(trial.measures[measure] for trial in own) for own in graphs]
 
 
 def _summary(trials: Sequence[Trial], measure: str) -> str:
     values = [trial.measures[measure] for trial in trials if measure in trial.measures]
     if not values:
-        return "–" if trials[0].measures else _status(trials[0])
+        return "–" if not trials or trials[0].measures else _status(trials[0])
     form = _AMOUNTS[measure][1] if measure in _AMOUNTS else ".4f"
     spread = f" ± {stdev(values):{form}}" if len(values) > 1 else ""
     lacking = _grouped((trial for trial in trials if not trial.measures), _status)

@@ -2,20 +2,23 @@
 
 import logging
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any
 
 import numpy as np
 
+from oddnode.bench import peers
+from oddnode.bench.baselines import BASELINES
 from oddnode.bench.cells import REVIEWS, Cells, OverTime
+from oddnode.bench.one_liners import ONE_LINERS, applies
 from oddnode.bench.subjects import Subject
 from oddnode.bench.yardsticks import YARDSTICKS
 from oddnode.detectors import PRESETS, detector_class
 from oddnode.detectors.base import Detector
 from oddnode.errors import OddnodeError, unknown
 from oddnode.graph import Graph
-from oddnode.metrics import Ranking, measure_scores
+from oddnode.metrics import Ranking, measure_event_scores, measure_flags, measure_scores
 from oddnode.progress import track
 from oddnode.storage import Tree
 
@@ -44,6 +47,8 @@ class Variant:
 
 
 NO_TRAINING = tuple(Variant(f"{name} (no training)", name) for name in YARDSTICKS)
+_ONE_LINE = tuple(Variant(f"{name} (one line)", name) for name in ONE_LINERS)
+_BEST_PEER = "PyOD's best"
 
 
 @dataclass
@@ -96,7 +101,7 @@ class Bench:
             raise OddnodeError("A benchmark sets random_state itself. Choose seeds with --seed and --seeds.")
         valid = {"n_jobs": None, "device": None}
         for variant in variants:
-            if variant.method not in YARDSTICKS:
+            if variant.method not in BASELINES:
                 for subject, seed in ((s, seed) for s in self.subjects for seed in s.seeds):
                     valid |= self.model(variant, subject, seed).check().get_params()
         if extra := self.settings.keys() - valid.keys():
@@ -113,7 +118,8 @@ class Bench:
         trials = [
             Trial(variant, subject, seed)
             for subject, variant in product(self.subjects, variants)
-            for seed in subject.seeds[: 1 if variant.method in YARDSTICKS else None]
+            if subject.graph is None or applies(variant.method, subject.graph)
+            for seed in subject.seeds[: 1 if variant.method in BASELINES else None]
         ]
         for trial in track(trials, stage, len(trials)):
             if trial.subject.graph is not None:
@@ -127,10 +133,21 @@ class Bench:
                     log.warning("%s failed on %s: %s", trial.variant.title, trial.subject.name, error)
         return trials
 
+    def baselines(self, cells: Cells) -> list[Trial]:
+        """The one-line measures that suit any of the graphs, PyOD's best, and the rows with no training."""
+        graphs = [subject.graph for subject in self.subjects if subject.graph]
+        suited = [each for each in _ONE_LINE if any(applies(each.method, graph) for graph in graphs)]
+        trials = self.run(suited, cells, "One-line measures")
+        if peers.pyod_version():
+            tried = self.run([Variant(name, name) for name in peers.PEERS], cells, "PyOD")
+            trials += [_best([t for t in tried if t.subject is subject]) for subject in self.subjects]
+        return trials + self.run(NO_TRAINING, cells, "No training")
+
     def _fill(self, trial: Trial, graph: Graph, cells: Cells) -> None:
         variant = trial.variant
-        if variant.method in YARDSTICKS:
+        if variant.method in BASELINES:
             trial.parameters = {"n_jobs": self.settings.get("n_jobs")}
+            trial.parameters |= {"pyod": peers.pyod_version()} if variant.method in peers.PEERS else {}
         else:
             trial.preset = self._preset(trial.subject)
             trial.parameters = self.model(variant, trial.subject, trial.seed).get_params()
@@ -141,20 +158,25 @@ class Bench:
         accuracy = {"found": cell["found"]} if variant.in_loop else self._accuracy(trial, graph, cell)
         trial.measures = accuracy | {"seconds": cell["seconds"], "peak_mb": cell["peak_bytes"] / 1e6}
         if cells.made > made_before:
-            outcome = f"found {cell['found']}" if variant.in_loop else f"ROC-AUC {accuracy['roc_auc']:.4f}"
+            area = accuracy.get("roc_auc", accuracy.get("event_roc_auc", np.nan))
+            outcome = f"found {cell['found']}" if variant.in_loop else f"ROC-AUC {area:.4f}"
             facts = variant.title, trial.subject.name, trial.seed, outcome, cell["seconds"]
             log.info("%s on %s, seed %d: %s in %.2f s", *facts)
 
     def _accuracy(self, trial: Trial, graph: Graph, cell: Tree) -> dict[str, float]:
-        scores = cell["scores"]
+        of_events = measure_event_scores(graph, cell.get("event_scores"))
+        if (scores := cell.get("scores")) is None:
+            return of_events
         if (cut_weight := trial.variant.cut_weight) is not None:
             trial.parameters["cut_weight"] = cut_weight
             scores = _remix(cell, trial.parameters["sparse_view_weight"], cut_weight)
         trial.scores, measures = scores, measure_scores(graph, scores)
-        if self.reviews and graph.labels is not None:
+        if measures and graph.labels is not None and "flagged" in cell and cut_weight is None:
+            measures |= measure_flags(graph.labels, cell["flagged"])
+        if measures and self.reviews and graph.labels is not None:
             labelled = graph.labels >= 0
             measures["found"] = Ranking.of(graph.labels[labelled], scores[labelled]).hits_in_top(self.reviews)
-        return measures
+        return measures | of_events
 
     def _preset(self, subject: Subject) -> str:
         """As a graph's own preset, cora_subtle has Cora's, and so has any graph that the paper lacks."""
@@ -162,6 +184,16 @@ class Bench:
         if preset != OWN:
             return preset
         return origin if origin in PRESETS else PRESETS[0]
+
+
+def _best(trials: Sequence[Trial]) -> Trial:
+    """The highest of each measure, which the labels pick, so that no single detector does better."""
+    best = max(
+        trials, key=lambda trial: trial.measures.get("roc_auc", trial.measures.get("event_roc_auc", -1))
+    )
+    names = dict.fromkeys(name for trial in trials for name in trial.measures)
+    measures = {name: max(trial.measures.get(name, 0) for trial in trials) for name in names}
+    return replace(best, variant=replace(best.variant, title=_BEST_PEER), measures=measures)
 
 
 def _remix(cell: Tree, sparse_view_weight: float, cut_weight: float) -> np.ndarray:

@@ -19,8 +19,8 @@ import numpy as np
 import psutil
 from numba.core.event import install_timer
 
+from oddnode.bench.baselines import BASELINES
 from oddnode.bench.cells import REVIEWS
-from oddnode.bench.yardsticks import YARDSTICKS
 from oddnode.datasets.generate import generate
 from oddnode.detectors import detector_class
 from oddnode.engine.workers import threads
@@ -50,7 +50,7 @@ def serve() -> None:
 def _in_child(job: dict[str, Any], time_limit: float | None = None) -> str:
     """Run a job, and say why it failed if it did. One that passes the time limit is saved as stopped."""
     context: Any = multiprocessing.get_context("fork" if _FORKS else "spawn")
-    if _FORKS and job["method"] not in YARDSTICKS:
+    if _FORKS and job["method"] not in BASELINES:
         detector_class(job["method"])
     receiver, sender = context.Pipe(duplex=False)
     child = context.Process(target=_report, args=(job, _resident_bytes() if _FORKS else 0, sender))
@@ -103,14 +103,14 @@ def run_cell(
 
 
 def _run(method: str, parameters: dict[str, Any], graph: Graph) -> Tree:
-    if method in YARDSTICKS:
+    if method in BASELINES:
         with threads(parameters["n_jobs"]):
-            return {"scores": YARDSTICKS[method](graph)}
+            return BASELINES[method](graph)
     settings = {name: value for name, value in parameters.items() if name != REVIEWS}
     model = detector_class(method)(**settings).fit(graph)
     if reviews := parameters.get(REVIEWS):
         return {"found": int(simulate(model, graph, reviews).sum())}
-    return {"scores": model.result_.scores, "parts": model.result_.parts}
+    return {name: getattr(model.result_, name) for name in ("scores", "parts", "flagged", "event_scores")}
 
 
 def _warm_up(method: str, parameters: dict[str, Any], graph: Graph) -> None:
@@ -136,6 +136,8 @@ def _warm_up_events(events: Events) -> Events:
         times=None if events.times is None else events.times[rows],
         dated=events.dated,
         values={name: column[rows] for name, column in events.values.items()},
+        categories={name: each._replace(codes=each.codes[rows]) for name, each in events.categories.items()},
+        marks=None if events.marks is None else events.marks[rows],
     )
 
 

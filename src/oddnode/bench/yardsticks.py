@@ -13,27 +13,28 @@ from oddnode.graph import Graph
 from oddnode.graph.flows import with_flows
 from oddnode.graph.structure import shared_neighbours, with_structure
 from oddnode.matrices import Matrix
+from oddnode.storage import Tree
 
 _BLOCK = 16_384
 _HUB_CAP = 1024  # triangles are exact unless both ends of an edge have more neighbours
 
 
-def triangles_or_norm(graph: Graph) -> np.ndarray:
+def triangles_or_norm(graph: Graph) -> Tree:
     """The higher of a node's rank by triangles and its rank by attribute norm."""
     triangles = graph.edges.matrix(shared_neighbours(graph.edges, _HUB_CAP)).sum(axis=1, dtype=np.float64)
     norms = row_norms(_values(graph)).astype(np.float32)  # equal norms must tie, in any order of summing
-    return np.maximum(rankdata(triangles), rankdata(norms)) / graph.n_nodes
+    return {"scores": np.maximum(rankdata(triangles), rankdata(norms)) / graph.n_nodes}
 
 
-def neighbour_cosine(graph: Graph) -> np.ndarray:
+def neighbour_cosine(graph: Graph) -> Tree:
     """Minus the mean cosine between a node's attributes and each neighbour's. A lone node's cosine is 0."""
     rows, adjacency = normalize(_values(graph)), graph.adjacency
     blocks = (slice(start, start + _BLOCK) for start in range(0, graph.n_nodes, _BLOCK))
     totals = np.concatenate([((adjacency[block] @ rows) * rows[block]).sum(axis=1) for block in blocks])
-    return -totals / np.maximum(graph.degrees, 1)
+    return {"scores": -totals / np.maximum(graph.degrees, 1)}
 
 
-YARDSTICKS: dict[str, Callable[[Graph], np.ndarray]] = {
+YARDSTICKS: dict[str, Callable[[Graph], Tree]] = {
     "triangles-or-norm": triangles_or_norm,
     "neighbour-cosine": neighbour_cosine,
 }

@@ -23,7 +23,7 @@ class Sources(Source):
         list[str] | None,
         Argument(
             metavar="GRAPH",
-            help="Data sets, suites (injected, subtle, field, real) or files. By default, the paper's five.",
+            help="Data sets, suites (injected, subtle, field, real, logs) or files; else the paper's.",
         ),
     ] = None  # type: ignore[assignment]
 
@@ -104,14 +104,15 @@ def bench(
     graphs = arguments.pop("graph") or PRESETS
     with progress_bars(quiet):
         from oddnode.bench.runs import benchmark, reproduce
-        from oddnode.bench.tables import failures, suite_means
+        from oddnode.bench.tables import failures, if_pyod_is_absent, suite_means
 
         if plan.paper:
             text = reproduce(_items(plan.paper), graphs, **arguments)
         else:
             trials = benchmark(graphs, **arguments)
             means = suite_means(trials)  # where there are suites, every table would be too much to print
-            text = means + failures(trials) if means else (output / "results.md").read_text(encoding="utf-8")
+            whole = (output / "results.md").read_text(encoding="utf-8")
+            text = means + failures(trials) + if_pyod_is_absent() if means else whole
     for line in text.splitlines():
         say(line)
     say()

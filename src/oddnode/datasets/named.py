@@ -76,6 +76,7 @@ SUITES = {
         "darpa",
         "sichuan",
     ),
+    "logs": ("sparkov", "handbook", "tide", "launderlab", "amlgentex", "ecommerce"),
 }
 _BANK_OPTIONS: dict[str, Any] = {
     "type_column": "kind",
@@ -115,8 +116,8 @@ def load_dataset(name: str, folder: PathLike | None = None) -> Graph:
         downloaded on first use, checked and cached. The others need a `folder`.
     folder : path, optional
         Your own copies, by default in the folder that the variable ODDNODE_DATA names. Nothing is then
-        downloaded or checked. A data set there, or in its subfolder `graphs` or `real`, is NAME.mat, a
-        folder NAME with edges.csv and nodes.csv, or a folder NAME that `generate_bank` wrote.
+        downloaded or checked. A data set there, or in its subfolder `graphs`, `real` or `logs`, is NAME.mat,
+        a folder NAME with edges.csv and nodes.csv, or a folder NAME that `generate_bank` wrote.
 
     Returns
     -------
@@ -169,7 +170,9 @@ def is_name(source: PathLike) -> bool:
 def _datasets_in(folder: Path) -> dict[str, Path]:
     if not folder.is_dir():
         raise OddnodeError(f"There is no data folder {folder}. Check --data or ODDNODE_DATA.")
-    paths = [path for pattern in ("graphs/*", "real/*", "*") for path in sorted(folder.glob(pattern))]
+    paths = [
+        path for pattern in ("graphs/*", "real/*", "logs/*", "*") for path in sorted(folder.glob(pattern))
+    ]
     named = [(path.stem.lower(), path) for path in paths]
     named += [("bank", folder / "bank/planted"), ("bank_clean", folder / "bank/clean")]
     return {name: path for name, path in named if path.suffix.lower() == ".mat" or _holds_tables(path)}

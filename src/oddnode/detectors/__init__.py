@@ -34,6 +34,7 @@ METHODS = {
     "tam": ("deep.tam", "TAM"),
     "freegad": ("shallow.freegad", "FreeGAD"),
     "fraudar": ("shallow.fraudar", "Fraudar"),
+    "midas": ("midas", "MIDAS"),
 }
 PRESETS = ("cora", "citeseer", "pubmed", "acm", "dblp")
 
