@@ -1,7 +1,7 @@
 """Block: users who all link to the same few items, as bought reviews do, whatever else they link to.
 
-Items whose users have other items in common are the seeds. Fraudar's peeling then finds the densest block
-around each, which is kept if degrees don't explain it.
+The seeds are items whose users have far more in common than other items' do. Fraudar's peeling finds the
+densest block around each, which is kept unless degrees or regular trade explain it.
 """
 
 from functools import partial
@@ -11,18 +11,19 @@ import numpy as np
 from scipy import sparse, special
 
 from oddnode.detectors.auto.calibration import Measure
-from oddnode.detectors.auto.scales import LIFT, SEVERAL, SLOTS
-from oddnode.detectors.auto.scene import Kind
+from oddnode.detectors.auto.scales import LIFT, SEVERAL, SLOTS, SOON
+from oddnode.detectors.auto.scene import Kind, Scene
 from oddnode.detectors.result import Sign
 from oddnode.engine.workers import stacked
 from oddnode.graph import Edges, Events, Graph
 from oddnode.kernels import kernel
-from oddnode.kernels.lanes import prefetch
 from oddnode.kernels.peeling import user_item_blocks
 from oddnode.storage import Tree
 
-_SAMPLED = 48  # users of an item, and items of each: this bounds the work on a hub
-_MOST_SEEDS = 200  # that are tried, strongest first, since each costs a peeling
+_SAMPLED = 64  # users of an item: enough to show what a tenth of them share
+_WIDEST = 256  # items of a user that are read, so that a hub costs no more than others do
+_LINKS_PER_PEELING = 5000  # that could be read in the time that it takes to start one
+_LEAST_BUDGET = 1_000_000  # links, or under a second: a small graph's search need not end sooner
 
 _CO_OCCURRENCE = np.dtype([("seed", "i4"), ("item", "i4"), ("count", "i4")])
 
@@ -41,65 +42,76 @@ class Block(Kind):
         events = self.scene.graph.events
         if events is None or all(relation.link for relation in events.relations):
             return False
-        sends, receives = np.diff(events.sent_starts) > 0, np.diff(events.received_starts) > 0
-        return self.scene.has_events or not (sends & receives).any()
+        self.n_sent, self.n_received = np.diff(events.sent_starts), np.diff(events.received_starts)
+        return self.scene.has_events or not ((self.n_sent > 0) & (self.n_received > 0)).any()
 
     def measure(self, state: Tree) -> dict[str, Measure]:
         graph = self.scene.graph
-        assert graph.events is not None
-        is_item = (np.diff(graph.events.received_starts) >= SEVERAL) & ~self.scene.is_identifier
-        task = partial(_seed_strengths, graph.edges, is_item)
-        strengths = stacked(task, graph.n_nodes, "Finding blocks")
-        seeds = np.flatnonzero(strengths)
+        may_join = (graph.degrees >= SEVERAL) & ~self.scene.is_identifier
+        is_user = may_join & (LIFT * self.n_sent >= graph.degrees)
+        is_item = may_join & (self.n_received >= SEVERAL)
+        values = np.where(may_join, 0, np.nan).astype(np.float32)
         self.blocks: list[_Block] = []
-        values, tried = np.zeros(graph.n_nodes, np.float32), self.scene.is_identifier.copy()
-        self.block_of = np.full(graph.n_nodes, -1, np.int16)
-        for seed in seeds[np.argsort(-strengths[seeds], kind="stable")][:_MOST_SEEDS].tolist():
-            if tried[seed]:
+        self.block_of, self.n_untried = np.full(graph.n_nodes, -1, np.int32), 0
+        budget = max(graph.n_edges, _LEAST_BUDGET)
+        for seed in _seeds(graph, is_user, is_item).tolist():
+            if not is_item[seed] or budget < 0:
+                self.n_untried += int(is_item[seed])
                 continue
-            block, members, surprise = _block_around(graph, seed, ~tried)
-            tried[block.items] = True
-            if (stronger := surprise > values[members]).any() and _runs_one_way(graph.events, block):
+            if len(items := _items_around(graph, seed, is_user, is_item)) < SEVERAL:
+                continue
+            budget -= _LINKS_PER_PEELING + int(graph.degrees[items].sum())
+            block, surprise = _densest(graph, items)
+            is_item[block.items] = False
+            members = np.concatenate([block.users, block.items])
+            if (stronger := surprise > values[members]).any() and not _is_trade(self.scene, block):
                 values[members[stronger]] = surprise[stronger]
                 self.block_of[members[stronger]] = len(self.blocks)
                 self.blocks.append(block)
-        return {self.name: Measure(values, unit=None)}
+        return {self.name: Measure(values, least=0)}
+
+    def notes(self) -> list[str]:
+        if not self.n_untried:
+            return []
+        return [f"The search for dense blocks was cut short: its {self.n_untried:,} faintest leads are left."]
 
     def describe(self, node: int) -> Sign | None:
         events = self.scene.graph.events
         if self.block_of[node] < 0 or events is None:
             return None
-        block, sent, received = self.blocks[self.block_of[node]], events.sent(node), events.received(node)
-        others = block.items if node in block.users else block.users
-        rows = (
-            sent[np.isin(events.targets[sent], others)],
-            received[np.isin(events.sources[received], others)],
-        )
+        block = self.blocks[self.block_of[node]]
         text = (
             f"in a dense block: {len(block.users):,} nodes have {block.density:.0%} of all possible links to "
             f"the same {len(block.items):,} others"
         )
-        return Sign(text, np.concatenate(rows))
+        others = block.items if node in block.users else block.users
+        return Sign(text, np.concatenate(_dealings(events, np.array([node]), others)))
 
     def groups(self, flagged: np.ndarray) -> list[np.ndarray]:
         sets = (flagged[self.block_of[flagged] == number] for number in range(len(self.blocks)))
         return [members for members in sets if len(members) > 1]
 
 
-def _runs_one_way(events: Events, block: _Block) -> bool:
-    """Routes between two sets of airports are a block too, but they run both ways."""
-    users = block.users[:_SAMPLED]
-    there = sum(np.isin(events.targets[events.sent(user)], block.items).sum() for user in users)
-    back = sum(np.isin(events.sources[events.received(user)], block.items).sum() for user in users)
-    return bool(LIFT * min(there, back) < max(there, back))
+def _seeds(graph: Graph, is_user: np.ndarray, is_item: np.ndarray) -> np.ndarray:
+    """Items whose cohesion is far above the usual, the most cohesive first. Local shops all have some."""
+    cohesions = stacked(partial(_cohesions, graph.edges, is_user, is_item), graph.n_nodes, "Finding blocks")
+    items = np.flatnonzero(cohesions >= 0)
+    usual = np.median(cohesions[items]) if len(items) > 2 * _SAMPLED else 0  # among few, a block may be most
+    seeds = items[cohesions[items] > max(LIFT * usual, 1 / LIFT)]
+    return seeds[np.argsort(-cohesions[seeds], kind="stable")]
 
 
-def _block_around(graph: Graph, seed: int, allowed: np.ndarray) -> tuple[_Block, np.ndarray, np.ndarray]:
-    """The densest block among the items that co-occur with a seed, its members, and their surprises."""
-    table = np.full(SLOTS, -1, _CO_OCCURRENCE)
-    _tally(graph.edges, seed, table)
-    items = np.union1d(table["item"][(table["seed"] == seed) & (table["count"] >= SEVERAL)], seed)
-    items = items[allowed[items] & (graph.degrees[items] <= LIFT**2 * graph.degrees[seed])]
+def _items_around(graph: Graph, seed: int, is_user: np.ndarray, is_item: np.ndarray) -> np.ndarray:
+    """The seed, and the items that several of its users share, unless they are far more popular."""
+    users = graph.edges.indices[graph.edges.entries(np.array([seed]))[1]]
+    table, shared = np.full(SLOTS, -1, _CO_OCCURRENCE), np.empty(SLOTS, np.int32)
+    n_shared = _tally(graph.edges, seed, users[is_user[users]], table, shared)[0]
+    items = np.union1d(table["item"][shared[:n_shared]], seed)
+    return items[is_item[items] & (graph.degrees[items] <= LIFT**2 * graph.degrees[seed])]
+
+
+def _densest(graph: Graph, items: np.ndarray) -> tuple[_Block, np.ndarray]:
+    """The densest block among these items and their users, and the surprise of each user and item in it."""
     starts, entries = graph.edges.entries(items)
     users, places = np.unique(graph.edges.indices[entries], return_inverse=True)
     outside = ~np.isin(users, items)[places]
@@ -107,13 +119,12 @@ def _block_around(graph: Graph, seed: int, allowed: np.ndarray) -> tuple[_Block,
     links.eliminate_zeros()
     found = next(user_item_blocks(links), None)
     if found is None or min(len(found.users), len(found.items)) < SEVERAL:
-        return _Block(users[:0], np.array([seed]), 0), users[:0], np.zeros(0)
+        return _Block(users[:0], items[:0], 0), np.zeros(0)
     inside = links[found.users][:, found.items]
     block = _Block(users[found.users], items[found.items], inside.nnz / np.prod(inside.shape))
-    members = np.concatenate([block.users, block.items])
     outsiders = np.delete(links[:, found.items].sum(axis=1), found.users)
-    background = outsiders @ (outsiders - 1) / max(outsiders.sum(), 1)
-    return block, members, _surprises(graph, block, inside.sum(axis=1), inside.sum(axis=0), background)
+    background = np.sort(outsiders)[-len(found.users) :].sum() / len(found.users)
+    return block, _surprises(graph, block, inside.sum(axis=1), inside.sum(axis=0), background)
 
 
 def _surprises(
@@ -121,7 +132,7 @@ def _surprises(
 ) -> np.ndarray:
     """Each member's links inside, against those that degrees explain, as a Poisson log-likelihood ratio.
 
-    `background` is how many more of the items another user of one has: in a small town, all shop alike. No
+    `background` is how many of the items the nearest outsiders have: a neighbourhood has no sharp edge. No
     surprise exceeds the whole block's, less the cost of having chosen its members from among all nodes.
     """
     user_degrees, item_degrees = graph.degrees[block.users], graph.degrees[block.items]
@@ -136,37 +147,83 @@ def _surprises(
     return np.minimum(own, of_block if is_dense else 0)
 
 
+def _dealings(events: Events, nodes: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The events from these nodes to the others, and those back."""
+    sent = np.concatenate([events.sent(node) for node in nodes])
+    received = np.concatenate([events.received(node) for node in nodes])
+    return sent[np.isin(events.targets[sent], others)], received[np.isin(events.sources[received], others)]
+
+
+def _is_trade(scene: Scene, block: _Block) -> bool:
+    """Whether links run both ways, as routes do, or most are used again much later, as a supplier's are."""
+    events = scene.graph.events
+    assert events is not None
+    there, back = _dealings(events, block.users[:_SAMPLED], block.items)
+    if LIFT * len(back) >= len(there):
+        return True
+    if events.times is None:
+        return False
+    pairs = events.sources[there].astype(np.int64) << 32 | events.targets[there]
+    _, firsts, links = np.unique(pairs, return_index=True, return_inverse=True)
+    times = events.times[there]
+    standing = np.unique(links[times - times[firsts][links] > SOON * scene.day])
+    return 2 * len(standing) > len(firsts)
+
+
 @kernel
-def _seed_strengths(edges: Edges, is_item: np.ndarray, start: int, stop: int) -> np.ndarray:
-    strengths, table = np.zeros(stop - start, np.float32), np.zeros(SLOTS, _CO_OCCURRENCE)
+def _cohesions(edges: Edges, is_user: np.ndarray, is_item: np.ndarray, start: int, stop: int) -> np.ndarray:
+    """The odds that an item's user also has the last of the few items that go most with it.
+
+    An item goes with it if degrees don't explain how many users they share. It is -1 without several users.
+    """
+    indptr, indices = edges
+    cohesions, table = np.zeros(stop - start), np.zeros(SLOTS, _CO_OCCURRENCE)
+    users, shared = np.zeros(_WIDEST, np.int32), np.zeros(SLOTS, np.int32)
+    n_items_by_count = np.zeros(_SAMPLED + 1, np.int32)
     for met in table:
         met["seed"] = -1
-    for item in range(start, stop):
-        if is_item[item]:
-            strengths[item - start] = _tally(edges, item, table)
-    return strengths
+    for seed in range(start, stop):
+        n_users, neighbours = 0, indices[indptr[seed] : indptr[seed + 1] if is_item[seed] else 0]
+        for at in range(0, len(neighbours), len(neighbours) // _WIDEST + 1):
+            users[n_users] = neighbours[at]
+            n_users += is_user[neighbours[at]]
+        if n_users < SEVERAL:
+            cohesions[seed - start] = -1
+            continue
+        n_shared, n_users, n_read = _tally(edges, seed, users[:n_users], table, shared)
+        n_items_by_count[:] = 0
+        for slot in shared[:n_shared]:
+            met = table[slot]
+            by_degree = n_read * (indptr[met.item + 1] - indptr[met.item]) / (len(indices) / 2)
+            n_items_by_count[met.count] += is_item[met.item] and met.count > LIFT * by_degree
+        n_items, count = 1, n_users + 1
+        while n_items < SEVERAL and count > 0:
+            count -= 1
+            n_items += n_items_by_count[count]
+        cohesions[seed - start] = count / (n_users - count + 1)
+    return cohesions
 
 
 @kernel
-def _tally(edges: Edges, seed: int, table: np.ndarray) -> float:
-    """Count the items of some of the seed's users. Return the surprise of those that several share, or 0."""
+def _tally(
+    edges: Edges, seed: int, users: np.ndarray, table: np.ndarray, shared: np.ndarray
+) -> tuple[int, int, int]:
+    """Count the other items of some of these users. List in `shared` the slots of those that several have.
+
+    Return how many slots are listed, and how many users and links were read.
+    """
     indptr, indices = edges
-    users = indices[indptr[seed] : indptr[seed + 1]]
-    users = users[:: len(users) // (_SAMPLED + 1) + 1]
-    read, n_related, surprise = 0, 0, 0.0
-    for user in users:
-        prefetch(indices, indptr[user], 2)
-        read += min(indptr[user + 1] - indptr[user], _SAMPLED)
-    for user in users:
-        own = indices[indptr[user] : indptr[user + 1]]
-        for item in own[:: len(own) // (_SAMPLED + 1) + 1]:
+    n_shared, n_users, n_read = 0, 0, 0
+    for at in range(0, len(users), (len(users) - 1) // _SAMPLED + 1):
+        own, n_users = indices[indptr[users[at]] : indptr[users[at] + 1]], n_users + 1
+        for place in range(0, len(own), len(own) // _WIDEST + 1):
+            item, n_read = own[place], n_read + 1
             met = table[item % SLOTS]
             if met.seed == seed and met.item == item:
                 met.count += 1
-                if met.count >= SEVERAL and item != seed:
-                    lift = met.count * (len(indices) / 2) / (read * (indptr[item + 1] - indptr[item]))
-                    if lift > LIFT:
-                        n_related, surprise = n_related + 1, surprise + np.log(lift)
+                if met.count == SEVERAL and item != seed:
+                    shared[n_shared] = item % SLOTS
+                    n_shared += 1
             elif met.seed != seed or met.count == 1:
                 met.seed, met.item, met.count = seed, item, 1
-    return surprise / len(users) if n_related >= SEVERAL - 1 else 0.0
+    return n_shared, n_users, n_read
