@@ -129,8 +129,8 @@ def test_nothing_is_lost_unsaid(folder, capsys, arguments, message):
     [
         ("", "lists no tables"),
         ("[[edges]\n", r"not valid TOML.*line 1"),
-        ("format = 2", "Upgrade it"),
-        ("format = '1'", "Write format = 1"),
+        ("format = 3", "Upgrade it"),
+        ("format = '1'", "Write format = 2"),
         ("[edges]\npath = 'pay.csv'", r"Start each with \[\[edges\]\]"),
         ("[[edge]]\npath = 'pay.csv'", "Did you mean 'edges'"),
         ("[[edges]]\ndirected = true", "there is no path"),

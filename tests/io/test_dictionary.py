@@ -40,7 +40,7 @@ def test_ids_that_share_a_hash_in_duckdb_stay_apart():
 def test_rows_keep_their_order_across_batches():
     with database() as db:
         rows = "(SELECT nullif(i % 1000, 0) AS c0, nullif(i, 7) AS c1 FROM range(1100000) t(i))"
-        spellings, numbers = Table(db, "t", rows, ["a", "b"], ["integer"] * 2).read([(0,)], {1: "c1"})
+        spellings, numbers, _ = Table(db, "t", rows, ["a", "b"], ["integer"] * 2).read([(0,)], {1: "c1"})
     expected = np.arange(1_100_000)
     np.testing.assert_array_equal(spellings[0,].codes[0], expected % 1000 - 1)
     np.testing.assert_array_equal(numbers[1], np.where(expected == 7, np.nan, expected))

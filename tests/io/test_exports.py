@@ -33,7 +33,6 @@ CLEAN = table("payer,payee,amount", "k{a},k{b},{amount}")
         table("From Bank,Account,To Bank,Account,amount", "{a},k{a},{b},k{b},{amount}"),
         table("Sender Name,Sender Account,Receiver Account,amount", "Ann {a},k{a},k{b},{amount}"),
         CLEAN + "Total,,1234\n",
-        CLEAN + "cash only,,50\n,k101,70\n",
         CLEAN + "\nMade on 2024-03-01\nPage 1\n",
         CLEAN + "(120 rows)\n",
         CLEAN.replace("\nk110", "\n\ufeffpayer,payee,amount\nk110"),
@@ -52,7 +51,7 @@ def test_without_a_header_the_ends_are_the_columns_that_share_ids(save, same, ro
 
 def test_skipped_rows_are_counted(save):
     notes = read_graph(save("e.csv", CLEAN + "k101,,5\nTotal,,1234\n\nThe end\n")).notes
-    assert "e.csv: skipped 2 rows with only one end ('payee' is empty in rows 122, 123)." in notes
+    assert "e.csv: 1 row with one end, such as cash, kept as events of that node." in notes
     assert "e.csv: skipped the footer 'The end' in row 125." in notes
 
 

@@ -172,7 +172,7 @@ def test_word_counts_stay_sparse(read):
     graph = read("\n".join([",".join(header), *rows]), "d1,d2\nd2,d3\n")
     assert sparse.issparse(graph.attributes)
     np.testing.assert_array_equal(graph.attributes.toarray(), counts)
-    assert max(map(len, graph.notes)) < 100
+    assert max(map(len, graph.notes)) < 300
 
 
 @pytest.mark.parametrize(

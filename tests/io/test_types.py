@@ -82,7 +82,7 @@ def test_without_a_header_bipartite_is_suggested_or_marked(save):
 def test_null_markers_are_skipped_and_counted(save):
     graph = read_graph(save("e.csv", "source,target\na,NA\nb,\\N\nNULL,c\nNA,d\nd,a\n"))
     assert graph.ids.tolist() == ["a", "d", "NA"]
-    assert "e.csv: skipped 2 rows with \\N or NULL as an end." in graph.notes
+    assert "e.csv: skipped 2 rows for lack of an end." in graph.notes
 
 
 def test_a_wallet_in_two_letter_cases_is_one_node(save, column):

@@ -48,6 +48,9 @@ class Source:
     target_column: Annotated[str | None, _column("Where each edge ends.")] = None
     time_column: Annotated[str | None, _column("Each edge's time.")] = None
     amount_column: Annotated[str | None, _column("Each edge's amount.")] = None
+    currency_column: Annotated[str | None, _column("The unit of each edge's amount.")] = None
+    event_id_column: Annotated[str | None, _column("Each edge's own id.")] = None
+    event_label: Annotated[str | None, _column("Known anomalous edges, only to measure by.")] = None
     encoding: Annotated[str | None, option("Input", "Of text that is not in UTF-8.", "NAME")] = None
 
     @property

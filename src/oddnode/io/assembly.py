@@ -1,18 +1,16 @@
 """The one way from what the readers produce to a `Graph`."""
 
 from collections.abc import Sequence
-from itertools import accumulate
-from typing import Any
 
 import numpy as np
 
 from oddnode.engine.scratch import allocate
-from oddnode.errors import OddnodeError
-from oddnode.graph import Events, Graph, Relation
+from oddnode.graph import Graph
 from oddnode.graph.batches import fill, take
 from oddnode.graph.checks import undirected
 from oddnode.io.attributes import joined_attributes, joined_labels
-from oddnode.io.ids import Nodes, match_ids
+from oddnode.io.ids import Nodes
+from oddnode.io.log import events_of, joined, spans
 from oddnode.io.notes import edge_summary, listed
 from oddnode.io.parts import EdgeRows, NodeRows
 from oddnode.matrices import frozen
@@ -21,19 +19,20 @@ from oddnode.spelling import counted
 _NO_TYPE = "node"
 
 
-def assemble(edges: Sequence[EdgeRows], tables: Sequence[NodeRows]) -> Graph:
+def assemble(edges: Sequence[EdgeRows], tables: Sequence[NodeRows], nodes: Nodes) -> Graph:
     """One graph of every node that the edges or the node tables name."""
-    nodes = match_ids(edges, [table.ids for table in tables])
-    n = len(nodes.ids)
-    if not n:
-        raise OddnodeError(f"There are no edges in {listed(rows.name for rows in edges)}. Export it again.")
-    sources = _joined(edges, [(nodes.positions[rows.source_ids], rows.sources) for rows in edges])
-    targets = _joined(edges, [(nodes.positions[rows.target_ids], rows.targets) for rows in edges])
-    events = _events(edges, sources, targets, n)
+    n, events, notes = len(nodes.ids), None, list[str]()
+    sources = joined(edges, [_placed(nodes.positions[rows.source_ids], rows.sources) for rows in edges], -1)
+    targets = joined(edges, [_placed(nodes.positions[rows.target_ids], rows.targets) for rows in edges], -1)
+    if not edges:
+        sources = targets = np.empty(0, np.int32)
+    n_between = [_count_between(sources[span], targets[span]) for span in spans(edges)]
+    if any(rows.relations for rows in edges):
+        events = events_of(edges, sources, targets, n, notes)
     projection = undirected(sources, targets, n) if events is None else events.projection()
     placed = [(table, nodes.positions[table.ids]) for table in tables]
     types, type_names = _types(nodes, placed)
-    notes = _edge_notes(edges, sources, targets, len(projection.indices) // 2)
+    notes[:0] = _edge_notes(edges, sources, targets, n_between, len(projection.indices) // 2)
     notes += [*(note for table in tables for note in table.notes), *nodes.notes]
     if types is not None:
         sizes = zip(type_names, np.bincount(types), strict=True)
@@ -53,68 +52,22 @@ def assemble(edges: Sequence[EdgeRows], tables: Sequence[NodeRows]) -> Graph:
     )
 
 
-def _spans(edges: Sequence[EdgeRows]) -> list[slice]:
-    """Where each table's rows stand among all the events."""
-    stops = list(accumulate(len(rows.sources) for rows in edges))
-    return list(map(slice, [0, *stops], stops))
-
-
-def _joined(edges: Sequence[EdgeRows], ends: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
-    """One end of every event, given each table's positions of its ids and its rows' places among those."""
-    if len(ends) == 1 and (ends[0][0] == np.arange(len(ends[0][0]))).all():
-        return ends[0][1]
-    joined = allocate(sum(len(rows.sources) for rows in edges), np.int32)
-    for span, (positions, places) in zip(_spans(edges), ends, strict=True):
-        take(positions, places, joined[span])
-    return joined
-
-
-def _numbers(edges: Sequence[EdgeRows], columns: list[np.ndarray | None]) -> np.ndarray | None:
-    """One number for every event, with NaN for the tables that have none. None if none has."""
-    if len(columns) == 1 or all(column is None for column in columns):
-        return columns[0]
-    joined = allocate(sum(len(rows.sources) for rows in edges), np.float64)
-    for span, column in zip(_spans(edges), columns, strict=True):
-        joined[span] = np.nan if column is None else column
-    return joined
-
-
-def _events(edges: Sequence[EdgeRows], sources: np.ndarray, targets: np.ndarray, n: int) -> Events | None:
-    if not any(rows.relations for rows in edges):
-        return None
-    for rows in edges:
-        rows.relations = rows.relations or [Relation(rows.name, directed=False)]
-    relations = list(dict.fromkeys(relation for rows in edges for relation in rows.relations))
-    place = {relation: code for code, relation in enumerate(relations)}
-    codes = allocate(len(sources), np.uint16)
-    for span, rows in zip(_spans(edges), edges, strict=True):
-        own = np.array([place[relation] for relation in rows.relations], np.uint16)
-        codes[span] = own[0 if rows.relation_codes is None else rows.relation_codes]
-    measures = dict.fromkeys(name for rows in edges for name in rows.values)
-    values: dict[str, Any] = {
-        name: _numbers(edges, [rows.values.get(name) for rows in edges]) for name in measures
-    }
-    times = _numbers(edges, [rows.times for rows in edges])
-    return Events.from_rows(
-        n, sources, targets, relations, codes, times=times, dated=_dated(edges), values=values
-    )
-
-
-def _dated(edges: Sequence[EdgeRows]) -> bool:
-    timed = {rows.dated: rows.name for rows in edges if rows.times is not None}
-    if len(timed) > 1:
-        raise OddnodeError(
-            f"The times in {timed[True]} are dates, and those in {timed[False]} are plain steps. "
-            "Set time_unit in a description, or leave one of the columns out with --ignore."
-        )
-    return True in timed
+def _placed(positions: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """One end of a table's rows as nodes, given the node of each of its ids."""
+    if (positions == np.arange(len(positions))).all() and places.flags.writeable:
+        return places
+    return take(np.append(positions, np.int32(-1)), places)
 
 
 def _edge_notes(
-    edges: Sequence[EdgeRows], sources: np.ndarray, targets: np.ndarray, n_edges: int
+    edges: Sequence[EdgeRows],
+    sources: np.ndarray,
+    targets: np.ndarray,
+    n_between: list[tuple[int, int]],
+    n_edges: int,
 ) -> list[str]:
     notes = []
-    for span, rows in zip(_spans(edges), edges, strict=True):
+    for span, rows, (n_rows, n_loops) in zip(spans(edges), edges, n_between, strict=True):
         ends = sources[span], targets[span]
         if rows.target_ids.link:
             values = counted(len(rows.target_ids.texts), "value")
@@ -123,9 +76,14 @@ def _edge_notes(
             )
         else:
             kept = n_edges if len(edges) == 1 else _count_edges(*ends)
-            notes.append(edge_summary(rows.name, len(ends[0]), int((ends[0] == ends[1]).sum()), kept))
+            notes.append(edge_summary(rows.name, len(ends[0]), n_loops, kept, n_halves=len(ends[0]) - n_rows))
         notes += rows.notes
     return notes
+
+
+def _count_between(sources: np.ndarray, targets: np.ndarray) -> tuple[int, int]:
+    """How many rows have two ends, and how many of those are self-loops."""
+    return np.count_nonzero((sources >= 0) & (targets >= 0)), np.count_nonzero(sources == targets)
 
 
 def _count_edges(sources: np.ndarray, targets: np.ndarray) -> int:
@@ -133,7 +91,7 @@ def _count_edges(sources: np.ndarray, targets: np.ndarray) -> int:
 
     def pairs_of(rows: slice) -> np.ndarray:
         low, high = np.minimum(sources[rows], targets[rows]), np.maximum(sources[rows], targets[rows])
-        return np.where(low == high, 0, low.astype(np.int64) << 32 | high)
+        return np.where((low == high) | (low < 0), 0, low.astype(np.int64) << 32 | high)
 
     pairs = fill(allocate(len(sources), np.int64), pairs_of)
     pairs.sort()

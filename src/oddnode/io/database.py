@@ -1,10 +1,8 @@
 """DuckDB, kept to the files that it is given: no downloads, no wildcards, no spilling beside them."""
 
-import glob
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import TypeAlias
 
 import duckdb
@@ -77,14 +75,3 @@ def identifier(name: str) -> str:
 
 def literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
-
-
-def file_literal(path: Path) -> str:
-    """A path to read that names one local file, whatever characters it holds."""
-    return literal(glob.escape(str(path.resolve())))
-
-
-def scratch_file(db: Database) -> Path:
-    """An unused path that lasts as long as the database."""
-    folder = db.execute("SELECT current_setting('temp_directory')").fetchall()[0][0]
-    return Path(tempfile.mkdtemp(dir=folder)) / "copy"

@@ -12,7 +12,7 @@ from oddnode.graph import Graph, Relation
 from oddnode.io.formats import arrays
 from oddnode.io.formats.folder import is_graph_folder, read_folder
 from oddnode.io.notes import listed
-from oddnode.io.parts import EdgeRows, Ids, Links, NodeRows
+from oddnode.io.parts import Details, EdgeRows, Ids, Links, NodeRows
 from oddnode.io.schema import names
 from oddnode.io.schema.roles import Options
 from oddnode.matrices import dense
@@ -60,8 +60,14 @@ def taken_apart(graph: Graph, cells: Links | None, options: Options) -> tuple[Ed
         relations = [
             replace(relation, directed=relation.directed or directed) for relation in events.relations
         ]
-        rest = events.relation_codes, events.times, events.dated, dict(events.values)
-        return EdgeRows(nodes.name, ids, ids, events.sources, events.targets, relations, *rest), nodes
+        options.edge_columns += events.categories
+        ignored = {names.key(name) for name in options.ignore}
+        categories = {name: own for name, own in events.categories.items() if names.key(name) not in ignored}
+        marks = None if events.marks is None else events.marks.copy()
+        rest = categories, marks, events.labels, events.provenance
+        details = Details(events.times, events.dated, dict(events.values), *rest)
+        ends = events.sources, events.targets
+        return EdgeRows(nodes.name, ids, ids, *ends, relations, events.relation_codes, details), nodes
     if cells is None:
         if options.directed:
             raise OddnodeError("This graph has lost its directions. Read its edge table as directed instead.")
@@ -70,7 +76,7 @@ def taken_apart(graph: Graph, cells: Links | None, options: Options) -> tuple[Ed
     edges = EdgeRows(nodes.name, ids, ids, cells.sources, cells.targets)
     if options.directed:
         edges.relations = [Relation(nodes.name, amount=next(iter(cells.numbers), None))]
-        edges.values = cells.numbers
+        edges.details.values = cells.numbers
     return edges, nodes
 
 

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, combinations
 
@@ -20,6 +20,7 @@ from oddnode.spelling import counted
 
 _PATTERN = 5  # so many ids with one oddity are no coincidence
 _ROUNDED = re.compile(r"\d([.,]\d{1,5})?E\+[12]\d")
+_SPACES = str.maketrans("\xa0\u2007\u202f\u3000", "    ", "\u200b\ufeff")  # the last two have no width
 _WALLET = re.compile(r"0x[0-9a-fA-F]{40}")  # its letter case is only a checksum
 
 
@@ -66,6 +67,17 @@ def match_ids(edges: Sequence[EdgeRows], table_ids: Sequence[Ids]) -> Nodes:
     return Nodes(np.array(all_ids, np.dtypes.StringDType()), positions, notes)
 
 
+def spell_ids(all_sets: Sequence[Ids], prefixes: Mapping[Ids, str | None]) -> Nodes:
+    """As `match_ids`, but each id is spelt by itself, with a prefix that is given, and nothing is refused."""
+    spellings = {}
+    for ids in all_sets:
+        texts = essences(ids.type, ids.texts) if ids.link else list(map(tidy_id, ids.texts))
+        prefix = ids.prefix if ids.link else prefixes.get(ids)
+        spellings[ids] = [f"{prefix} {node}" for node in texts] if prefix else texts
+    all_ids, positions = _numbered(spellings, in_order=False)
+    return Nodes(np.array(all_ids, np.dtypes.StringDType()), positions, [])
+
+
 def _clashing_types(edges: Sequence[EdgeRows], all_sets: list[Ids]) -> set[str]:
     """The types that use the same ids for different nodes, as user 7 and shop 7 are."""
     opposite = {frozenset((rows.source_ids.type, rows.target_ids.type)) for rows in edges}
@@ -88,6 +100,7 @@ def _with_prefixes(all_sets: list[Ids], clashing: set[str]) -> tuple[dict[Ids, l
             group = (True, names.key(ids.type) or ids.type) if ids.link else (False, ids.type)
             prefix = prefixes.setdefault(group, ids.prefix or ids.type)
             ids.type = prefix if ids.link else ids.type
+            ids.written_prefix = prefix
             spellings[ids] = [f"{prefix} {node}" for node in ids.texts]
         else:
             spellings[ids] = ids.texts
@@ -141,8 +154,8 @@ def maybe_untidy(ids: Iterable[str]) -> list[str]:
 
 
 def tidy_id(node: str) -> str:
-    """Without outer spaces or padding, with accents in one form, and a wallet's address in lower case."""
-    node = unicodedata.normalize("NFC", node.rstrip("\0").strip())
+    """With plain spaces and no padding, accents in one form, and a wallet's address in lower case."""
+    node = unicodedata.normalize("NFC", node.rstrip("\0").translate(_SPACES).strip())
     return node.lower() if _WALLET.fullmatch(node) else node
 
 

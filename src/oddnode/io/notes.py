@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from oddnode.graph import Column
 from oddnode.spelling import counted
 
-_MOST_LISTED = 12
+_MOST_LISTED = 40
 _KINDS = {
     "number": "Numbers",
     "boolean": "Booleans",
@@ -19,12 +19,12 @@ def listed(names: Iterable[str]) -> str:
     names = list(names)
     if len(names) <= _MOST_LISTED:
         return ", ".join(names)
-    return f"{', '.join(names[:5])} and {len(names) - 5:,} more"
+    return f"{', '.join(names[:_MOST_LISTED])} and {len(names) - _MOST_LISTED:,} more"
 
 
-def edge_summary(name: str, rows: int, loops: int, kept: int, noun: str = "row") -> str:
+def edge_summary(name: str, rows: int, loops: int, kept: int, noun: str = "row", n_halves: int = 0) -> str:
     return (
-        f"{name}: {counted(rows, noun)} read, {rows - loops - kept:,} merged, "
+        f"{name}: {counted(rows, noun)} read, {rows - n_halves - loops - kept:,} merged, "
         f"{counted(loops, 'self-loop')} dropped, {counted(kept, 'edge')} kept."
     )
 

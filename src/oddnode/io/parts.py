@@ -1,12 +1,16 @@
 """What every reader produces."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
-from oddnode.graph import Column, Relation
+from oddnode.graph import Category, Column, Origins, Relation
+from oddnode.graph.batches import kept
 from oddnode.matrices import Matrix
+
+DEBIT, CREDIT = 16, 32  # further marks, which a ledger's rows bear until they are events
 
 
 @dataclass(eq=False)
@@ -19,11 +23,43 @@ class Ids:
     type: str = ""  # of their nodes, if it is known
     prefix: str = ""  # what stands before each id if another type uses it too
     link: bool = False  # whether they are identifiers to link on, such as phones
+    written_prefix: str = ""  # what the graph does write before each id
+
+
+@dataclass
+class Details:
+    """What the rows of an edge table hold beside their ends, as in `Events`."""
+
+    times: np.ndarray | None = None
+    dated: bool = False
+    values: dict[str, np.ndarray] = field(default_factory=dict)
+    categories: dict[str, Category] = field(default_factory=dict)
+    marks: np.ndarray | None = None
+    labels: np.ndarray | None = None
+    origins: Origins | None = None
+    keys: np.ndarray | None = None  # equal for rows that may be one row, delivered twice; NaN without an id
+
+    def where(self, keep: np.ndarray | None) -> "Details":
+        """Those of the rows to keep. None keeps all."""
+
+        def of(column: np.ndarray | None) -> Any:
+            return None if column is None else kept(column, keep)
+
+        origins = self.origins
+        return replace(
+            self,
+            **{name: of(getattr(self, name)) for name in ("times", "marks", "labels", "keys")},
+            values={name: of(column) for name, column in self.values.items()},
+            categories={
+                name: Category(of(codes), levels) for name, (codes, levels) in self.categories.items()
+            },
+            origins=origins and origins._replace(rows=of(origins.rows), id_places=of(origins.id_places)),
+        )
 
 
 @dataclass
 class EdgeRows:
-    """Edges as they were listed, with repeats and self-loops. Their ends are positions in their `Ids`."""
+    """Edges as they were listed, with repeats and self-loops. An end is a position in its `Ids`, or -1."""
 
     name: str
     source_ids: Ids
@@ -32,9 +68,7 @@ class EdgeRows:
     targets: np.ndarray
     relations: list[Relation] = field(default_factory=list)  # none for a matrix, which keeps no events
     relation_codes: np.ndarray | None = None
-    times: np.ndarray | None = None
-    dated: bool = False
-    values: dict[str, np.ndarray] = field(default_factory=dict)
+    details: Details = field(default_factory=Details)
     notes: list[str] = field(default_factory=list)
 
 

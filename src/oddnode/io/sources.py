@@ -33,10 +33,16 @@ def describe_sources(source: Any, nodes: Any) -> Description:
                 described = read_description(Path(table))
                 description.edges += described.edges
                 description.nodes += described.nodes
+                description.rules += described.rules
+                description.allowances += described.allowances
             else:
                 description.edges.append(Entry(table, name))
     for name, table in _tables(nodes, "node") if nodes is not None else ():
         description.nodes.append(Entry(table, name, type=name if _is_dict_of_tables(nodes) else None))
+    if not description.entries:
+        raise OddnodeError(
+            "The description lists no tables. Give them beside it, or write one with oddnode describe."
+        )
     for entry in description.entries:
         entry.source = checked(entry.source)
     for entries in (description.edges, description.nodes):
@@ -65,6 +71,7 @@ def _of_hetero(data: Any) -> Description:
     tables, description = hetero_tables(data), Description()
     for (source, relation, target), table in tables.edges.items():
         name, ends = f"{source} {relation} {target}", {KEYS[1]: "source", KEYS[2]: "target"}
+        ends |= {"label": "label"} if "label" in table else {}
         description.edges.append(Entry(table, name, source_type=source, target_type=target, columns=ends))
     for kind, table in tables.nodes.items():
         roles = {KEYS[0]: "id"} | ({"label": "label"} if "label" in table else {})
@@ -109,7 +116,7 @@ def _check_distinct(entries: list[Entry]) -> None:
     seen = set()
     for entry in entries:
         if isinstance(entry.source, Path):
-            identity = (entry.source.resolve(), entry.table, tuple(entry.columns.items()))
+            identity = (entry.source.resolve(), entry.table, entry.sql, tuple(entry.columns.items()))
             if identity in seen:
                 raise OddnodeError(f"{entry.source} is given twice. Give it once.")
             seen.add(identity)

@@ -1,5 +1,6 @@
 """A table that DuckDB scans. Its columns are called c0, c1, ... there, so no user's name enters a query."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -10,14 +11,15 @@ import numpy as np
 
 from oddnode.engine.scratch import allocate
 from oddnode.errors import OddnodeError, unknown
-from oddnode.graph.batches import take
+from oddnode.graph import Origins
+from oddnode.graph.batches import fill, take
 from oddnode.io.database import Database, literal
 from oddnode.io.formulas import unguard
 from oddnode.io.limits import check_columns, reading
 from oddnode.io.schema import names
 from oddnode.io.schema.spellings import number
 from oddnode.io.schema.values import Misfit
-from oddnode.io.stream import Batch, stream
+from oddnode.io.stream import Utf8, stream
 from oddnode.memory import require_memory
 
 Type = Literal["text", "integer", "float", "category", "nested"]
@@ -36,7 +38,8 @@ class Spellings(NamedTuple):
 
 class Scanned(NamedTuple):
     spellings: dict[tuple[int, ...], Spellings]  # by group of columns
-    numbers: dict[int, np.ndarray]  # by column
+    numbers: dict[Any, np.ndarray]
+    verbatim: dict[int, Utf8]  # by column
 
 
 @dataclass
@@ -54,6 +57,8 @@ class Table:
     notes: list[str] = field(default_factory=list)
     bipartite: bool = False  # whether the file says that its ends are two types
     oriented: bool = True  # false where it says that its edges have no direction
+    pieces: Sequence[tuple[str, int]] = ()  # the name and number of rows of each file, if it has several
+    input_rows: np.ndarray | None = None  # after a query, where each row stood in its input, or -1
 
     def __post_init__(self) -> None:
         check_columns(self.name, len(self.columns))
@@ -82,8 +87,10 @@ class Table:
             raise unknown(f"column of {self.name}:", name, self.columns)
         return found[0]
 
-    def read(self, groups: Sequence[tuple[int, ...]], numbers: Mapping[int, str]) -> Scanned:
-        """In one scan, the spellings of each group of columns, and numbers by the SQL given for each.
+    def read(
+        self, groups: Sequence[tuple[int, ...]], numbers: Mapping[Any, str], verbatim: Sequence[int] = ()
+    ) -> Scanned:
+        """In one scan: the spellings of each group of columns, numbers by their SQL, and whole columns.
 
         The rows stream into arrays from `allocate`, so the table need not fit in memory.
         """
@@ -91,27 +98,59 @@ class Table:
 
         dictionaries = {group: Dictionary() for group in groups}
         codes = {group: [allocate(self.n_rows, np.int32) for _ in group] for group in groups}
-        values = {at: allocate(self.n_rows, np.float64) for at in numbers}
+        values = {key: allocate(self.n_rows, np.float64) for key in numbers}
+        whole = {at: Utf8(allocate(self.n_rows + 1, np.int64), np.empty(0, np.uint8)) for at in verbatim}
         encoders = [(dictionaries[group], own) for group in codes for own in codes[group]]
-        changed = OddnodeError(f"{self.name} changed while it was read. Run again when it is complete.")
-
-        def use(batch: Batch) -> None:
-            if batch.rows.stop > self.n_rows:
-                raise changed
-            for (dictionary, own), cells in zip(encoders, batch.texts, strict=True):
-                dictionary.encode(cells, own[batch.rows])
-            for own, column in zip(values.values(), batch.numbers, strict=True):
-                own[batch.rows] = column
-
-        texts = [at for group in codes for at in group]
+        texts = [self._text(at) for group in (*codes, verbatim) for at in group]
+        source = self.scan(
+            [int(at) for sql in (*texts, *numbers.values()) for at in re.findall(r"\bc(\d+)", sql)]
+        )
+        rows = slice(0, 0)
         with reading(self.name, "table"):
-            source = self.scan([*texts, *numbers])
-            if stream(self.db, source, [*map(self._text, texts)], [*numbers.values()], use) < self.n_rows:
-                raise changed
+            for rows, cells, columns in stream(self.db, source, texts, [*numbers.values()]):
+                if rows.stop > self.n_rows:
+                    break
+                for dictionary, own in encoders:
+                    dictionary.encode(cells.pop(0), own[rows])
+                whole = {at: own.with_batch(rows, cells.pop(0)) for at, own in whole.items()}
+                for own, column in zip(values.values(), columns, strict=True):
+                    own[rows] = column
+        if rows.stop != self.n_rows:
+            raise OddnodeError(f"{self.name} changed while it was read. Run again when it is complete.")
         needed = sum(dictionary.bytes_to_list for dictionary in dictionaries.values())
         require_memory(needed, f"Reading {self.name}", "Use a larger machine, or ignore some columns.")
         spellings = {group: self._in_order(*dictionaries[group].sorted(), codes[group]) for group in codes}
-        return Scanned(spellings, values)
+        return Scanned(spellings, values, whole)
+
+    def origins(self, ids: Utf8 | None = None) -> Origins:
+        """Where each row came from."""
+        tables, sizes = zip(*(self.pieces or [(self.name, self.n_rows)]), strict=True)
+        firsts, given = np.cumsum([0, *sizes[:-1]]), self.input_rows
+
+        def numbered(rows: slice) -> np.ndarray:
+            places = np.arange(rows.start, rows.stop) if given is None else given[rows]
+            return np.where(places < 0, 0, places + firsts.searchsorted(places, side="right"))
+
+        origins = Origins(
+            tables, firsts + np.arange(len(tables)), fill(allocate(self.n_rows, np.int32), numbered)
+        )
+        if ids is None:
+            return origins
+        places = fill(allocate(self.n_rows, np.int32), lambda rows: np.arange(rows.start, rows.stop))
+        return origins._replace(id_places=places, id_starts=ids.starts, id_bytes=ids.data)
+
+    def count_filled(self, columns: Sequence[int]) -> list[int]:
+        counts = ", ".join(f"count(nullif(trim({self._text(at)}), '')) AS n{at}" for at in columns)
+        return [n for (n,) in self._fetch(f"SELECT {counts} FROM {self.scan(columns)}")]
+
+    def count_distinct(self, columns: Sequence[int], n_first: int) -> list[int]:
+        """How many values each of these columns has in the first rows."""
+        if not columns:
+            return []
+        counts = ", ".join(f"count(DISTINCT c{at}) AS n{at}" for at in columns)
+        return [
+            n for (n,) in self._fetch(f"SELECT {counts} FROM (FROM {self.scan(columns)} LIMIT {n_first})")
+        ]
 
     def spellings(self, columns: Sequence[int]) -> Spellings:
         return self.read([tuple(columns)], {}).spellings[tuple(columns)]

@@ -1,193 +1,145 @@
-"""An edge table to its events, in one scan: ends, time, measures and links."""
+"""The role of every column of an edge table, and all else that loading it needs to be told."""
 
 import numpy as np
 
-from oddnode.engine.scratch import allocate
-from oddnode.errors import OddnodeError
-from oddnode.graph import Relation
-from oddnode.graph.batches import kept, take
+from oddnode.errors import OddnodeError, unknown
+from oddnode.io.database import identifier, literal
 from oddnode.io.limits import check_rows
 from oddnode.io.notes import listed
-from oddnode.io.parts import EdgeRows
 from oddnode.io.schema import names
-from oddnode.io.schema.description import MEASURES
-from oddnode.io.schema.ends import end_columns, log_ends
-from oddnode.io.schema.links import only_used, read_links
-from oddnode.io.schema.measures import (
-    currency_columns,
-    infer_by_sample,
-    infer_by_values,
-    infer_currency,
-    read_measure,
-)
-from oddnode.io.schema.roles import Roles
-from oddnode.io.schema.sides import log_side, sides_of
-from oddnode.io.schema.spellings import plain
-from oddnode.io.schema.times import read_times, time_sql, with_clock
-from oddnode.io.schema.values import NULL_MARKERS, Misfit
-from oddnode.io.table import Scanned, Spellings, Table
-from oddnode.spelling import counted
+from oddnode.io.schema.cells import Cells
+from oddnode.io.schema.description import MEASURES, NUMBERS
+from oddnode.io.schema.ends import check_ends, end_columns, log_ends
+from oddnode.io.schema.ledgers import infer_direction, infer_two_columns, is_statement, sign_of
+from oddnode.io.schema.meanings import are_outcomes
+from oddnode.io.schema.measures import currency_columns, infer_by_sample, infer_by_values, infer_currency
+from oddnode.io.schema.roles import Options, Roles
+from oddnode.io.schema.sides import infer_sides
+from oddnode.io.schema.spellings import is_date
+from oddnode.io.schema.times import are_moments, holds_numbers, settle_unit
+from oddnode.io.schema.values import as_verdicts
+from oddnode.io.table import Table
 
-_MOST_CURRENCIES = 10_000
+MOST_LEVELS = np.iinfo(np.int16).max
+_FEW_LEVELS = 12  # make a category, however few the rows
 _BYTES_PER_ROW = 12  # beside the arrays that may be mapped from disk
+_TITLES = {"number": "Other measures", "category": "Categories", "id": "Event id", "label": "Event labels"}
 
 
-def read_edges(roles: Roles, bipartite: bool | None) -> list[EdgeRows]:
-    """The edges between the table's two ends, if it has two, and then those of each column to link on."""
-    table = roles.table
+def missing_columns(table: Table, options: Options) -> str | None:
+    """A query that adds what the table only implies: a date that stands in parts, or a statement's owner."""
+    added, kept = [], "*"
+    parts = [table.matches(part) for part in ("year", "month", "day")]
+    has_dates = any(all(map(is_date, cells[:5])) for cells in table.sample if cells)
+    are_parts = all(len(found) == 1 and all(map(str.isdecimal, table.sample[found[0]])) for found in parts)
+    is_whole = has_dates or any(are_moments(table.sample[at]) for at in table.matches("timestamp"))
+    if are_parts and not (is_whole or options.time_column or table.matches("date")):
+        titles = ", ".join(identifier(table.columns[at]) for (at,) in parts)
+        added, kept = [f"make_date({titles}) as date"], f"* exclude ({titles})"
+    if not options.source_column and is_statement(table):
+        added.append(f"{literal(table.name.partition('.')[0] or 'owner')} as account")
+    return f"select {kept}, {', '.join(added)} from input" if added else None
+
+
+def infer_edges(roles: Roles, cells: Cells, bipartite: bool | None) -> None:
+    """Names and the first rows settle what they can, and then one scan of the whole table does the rest."""
+    table, entry = roles.table, roles.entry
+    infer_two_columns(roles)
     ends = log_ends(roles) if roles.columns("link") else end_columns(roles)
     roles.of |= dict(zip(ends, ("source", "target"), strict=False))
-    infer_by_sample(roles)
-    if len(ends) == 1:
-        for at in roles.free + roles.columns(*MEASURES, "currency"):
-            roles.leave_out(at, "a link has only a time")
+    _check_roles(roles)
+    coded = _that_may_repeat(roles, infer_by_sample(roles))
     check_rows(table.name, table.n_rows, _BYTES_PER_ROW)
-    scanned = _scan(roles, ends)
-    ids, codes, notes = _read_ends(table, ends, scanned.spellings.pop(tuple(ends)))
-    has_ends = np.logical_and.reduce([end >= 0 for end in codes])
-    keep = None if has_ends.all() else has_ends
-    numbers = _read_numbers(roles, scanned, keep)
-    times, dated = _read_times(roles, scanned)
-    if len(ends) == 1:
-        found, source_ids, row_nodes = [], log_side(roles, ids, bipartite), codes[0]
-    else:
-        edges = _between_ends(roles, ids, [kept(end, keep) for end in codes], bipartite)
-        edges.times, edges.dated = None if times is None else kept(times, keep), dated
-        edges.values = {roles.titles[at]: numbers[at] for at in roles.columns(*MEASURES)}
-        _add_relations(edges, roles, scanned, keep)
-        found, source_ids, row_nodes = [edges], edges.source_ids, _spread(edges.sources, keep)
-    for at in roles.columns("link"):
-        found.append(read_links(table, at, scanned.spellings.pop((at,)), source_ids, row_nodes, times, dated))
-    found[0].notes[:0] = [*table.notes, *_how(roles, ends), *notes, *roles.ignored_notes()]
-    return found
-
-
-def _between_ends(roles: Roles, ids: list[str], codes: list[np.ndarray], bipartite: bool | None) -> EdgeRows:
-    if len(codes[0]) < roles.table.n_rows:  # an id may stand only in rows that were skipped
-        ids, codes = only_used(ids, *codes)
-    (source_ids, target_ids), (sources, targets), notes = sides_of(roles, ids, codes, bipartite)
-    return EdgeRows(roles.table.name, source_ids, target_ids, sources, targets, notes=notes)
-
-
-def _scan(roles: Roles, ends: list[int]) -> Scanned:
-    """Every column that may be of use."""
-    table, currencies = roles.table, currency_columns(roles)
-    measures = [at for at in roles.free + roles.columns(*MEASURES) if at not in currencies]
-    numbers = {at: table.number_sql(at) for at in measures}
-    numbers |= {at: time_sql(table, at, roles.entry) for at in roles.columns("time")}
     for at in ends + roles.columns("link"):
         table.check_ids(at)
-    singles = [(at,) for at in roles.columns("link", "clock") + currencies]
-    return table.read([tuple(ends), *singles], numbers)
-
-
-def _read_ends(
-    table: Table, ends: list[int], cells: Spellings
-) -> tuple[list[str], list[np.ndarray], list[str]]:
-    """The ids, each end's positions among them with -1 for none, and notes on the rows that lack an end."""
-    ids, codes = cells
-    if len(ends) == 1 and table.n_rows and not ids:
-        raise table.error(ends[0], Misfit("", "is empty in every row. Name another with --source-column"))
-    notes = _one_ended(table, ends, *codes) if len(ends) == 2 else []
-    if markers := [marker for marker in NULL_MARKERS if marker in ids]:
-        is_id = np.ones(len(ids) + 1, bool)
-        is_id[[ids.index(marker) for marker in markers]] = False
-        skipped = np.logical_or.reduce([~is_id[end] for end in codes]).sum()
-        notes.append(
-            f"{table.name}: skipped {counted(skipped, 'row')} with {' or '.join(markers)} as an end."
-        )
-        place = np.where(is_id, np.cumsum(is_id) - 1, -1).astype(np.int32)
-        place[-1] = -1
-        ids, codes = (
-            [node for node in ids if node not in markers],
-            [take(place, end, out=end) for end in codes],
-        )
-    return ids, codes, notes
-
-
-def _one_ended(table: Table, ends: list[int], sources: np.ndarray, targets: np.ndarray) -> list[str]:
-    """A row with one end, such as a cash withdrawal, a total or a footer, is no edge."""
-    halves = np.flatnonzero((sources < 0) != (targets < 0))
-    if not len(halves):
-        return []
-    empty = ends[int(targets[halves[0]] < 0)]
-    if len(halves) >= np.count_nonzero((sources >= 0) & (targets >= 0)):
-        problem = "is empty, so half the rows or more have one end. Name other source and target columns"
-        raise table.error(empty, Misfit("", problem))
-    where = f"{table.columns[empty]!r} is empty in {table.rows_with(empty, '')}"
-    return [f"{table.name}: skipped {counted(len(halves), 'row')} with only one end ({where})."]
-
-
-def _read_times(roles: Roles, scanned: Scanned) -> tuple[np.ndarray | None, bool]:
-    if (at := roles.column("time")) is None:
-        return None, False
-    times, dated = read_times(roles.table, at, scanned.numbers[at], roles.entry)
-    if times is not None and dated and (clock := roles.column("clock")) is not None:
-        times = with_clock(times, roles.table, clock, scanned.spellings.pop((clock,)))
-    return times, dated
-
-
-def _read_numbers(roles: Roles, scanned: Scanned, keep: np.ndarray | None) -> dict[int, np.ndarray]:
-    """The numbers of each measure in the rows to keep. Afterwards every column has a role."""
-    candidates = [at for at in roles.free + roles.columns(*MEASURES) if at in scanned.numbers]
-    found = ((at, read_measure(roles, at, scanned.numbers[at])) for at in candidates)
-    numbers = {at: kept(values, keep) for at, values in found if values is not None}
-    infer_by_values(roles, numbers)
+    texts = coded + currency_columns(roles)
+    measured = [at for at in roles.free if at not in texts]
+    cells.scan(roles, any(holds_numbers(table, at, entry) for at in roles.columns("time")), texts, measured)
+    infer_by_values(roles, cells, measured)
+    if len(ends) == 1:
+        for at in roles.columns(*NUMBERS, "currency"):
+            roles.leave_out(at, "a link has no measures")
     infer_currency(roles)
-    return numbers
-
-
-def _add_relations(edges: EdgeRows, roles: Roles, scanned: Scanned, keep: np.ndarray | None) -> None:
-    """One relation for the table, or one for each of its currencies."""
-    entry = roles.entry
+    _infer_categories(roles, cells)
+    _infer_time_unit(roles, cells)
     if entry.directed is None:
-        entry.directed = roles.table.oriented and (bool(edges.values) or edges.times is not None)
-    named = {role: roles.titles[at] for role in ("amount", "rating", "count") for at in roles.columns(role)}
-    currencies = [""]
-    if (at := roles.column("currency")) is not None:
-        spellings, (codes,) = scanned.spellings.pop((at,))
-        units = [plain(text).upper().removesuffix(".") for text in [*spellings, ""]]
-        currencies = sorted(set(units))
-        place = {currency: code for code, currency in enumerate(currencies)}
-        codes = take(np.array([place[unit] for unit in units], np.int32), kept(codes, keep))
-        currencies, (edges.relation_codes,) = only_used(currencies, codes)
-        if len(currencies) > _MOST_CURRENCIES:
-            raise OddnodeError(
-                f"In {edges.name}, {roles.titles[at]!r} has {len(currencies):,} currencies, and the limit is "
-                f"{_MOST_CURRENCIES:,}. Leave it out with --ignore."
-            )
-        if len(currencies) > 1:
-            edges.notes.append(
-                f"Amounts are compared within each currency: {listed(filter(None, currencies))}."
-            )
-    edges.relations = [
-        Relation(edges.name, False, entry.directed, currency=currency, **named)
-        for currency in currencies or [""]
-    ]
+        entry.directed = table.oriented and bool(roles.columns("time", "direction", *NUMBERS))
+    check_ends(roles, cells)
+    if entry.sign is None and roles.columns("amount", "debit"):
+        entry.sign = sign_of(roles, cells)
+    for at in roles.columns("label"):
+        if entry.anomalous and 1 not in as_verdicts(known := cells.spellings(at).texts, entry.anomalous):
+            raise unknown(f"anomalous value in {roles.titles[at]!r} of {table.name}:", entry.anomalous, known)
+    if roles.columns(*NUMBERS):
+        entry.decimal_mark = table.decimal_mark
+    entry.notes += [*_how(roles), *infer_sides(roles, cells, bipartite), *roles.ignored_notes()]
 
 
-def _spread(nodes: np.ndarray, keep: np.ndarray | None) -> np.ndarray:
-    """The node of each row of the table, given those of the rows that are kept; -1 for the others."""
-    if keep is None:
-        return nodes
-    spread = allocate(len(keep), np.int32)
-    spread[~keep], spread[keep] = -1, nodes
-    return spread
+def _check_roles(roles: Roles) -> None:
+    """Refuse roles that contradict each other."""
+    has_columns, sign = [bool(roles.columns(side)) for side in names.SIDES], roles.entry.sign
+    if any(has_columns) and (not all(has_columns) or roles.columns("amount")):
+        problem = "debit and credit go together, in place of an amount. Give both, or an amount alone"
+    elif any(has_columns) + bool(roles.columns("direction")) + (sign == "direction") > 1:
+        problem = "the direction is given in two ways. Keep one of the flag, the sign and the pair of columns"
+    elif roles.columns("direction", "debit") and len(roles.ends) < 2:
+        problem = (
+            "a direction needs two ends. Name the account as the source, and the other party as the target"
+        )
+    else:
+        return
+    raise OddnodeError(f"In {roles.table.name}, {problem}.")
 
 
-def _how(roles: Roles, ends: list[int]) -> list[str]:
-    """A note on the roles that were inferred."""
-    table = roles.table
+def _that_may_repeat(roles: Roles, coded: list[int]) -> list[int]:
+    """Leave out unread the columns whose first rows have too many values for a category already."""
+    for at, n_values in zip(coded, roles.table.count_distinct(coded, 4 * MOST_LEVELS), strict=True):
+        if n_values > MOST_LEVELS:
+            roles.leave_out(at, "too many values")
+    return [at for at in coded if at not in roles.of]
+
+
+def _infer_categories(roles: Roles, cells: Cells) -> None:
+    """What has no role yet is a category if its values repeat. It may be the outcome or the direction."""
+    for at in _that_may_repeat(roles, [at for at in roles.free if (at,) not in cells.scanned.spellings]):
+        cells.spellings(at)
+    for at in roles.free:
+        name, (texts, (codes,)) = roles.table.columns[at], cells.spellings(at)
+        most = np.clip(np.count_nonzero(codes >= 0) // 2, _FEW_LEVELS, MOST_LEVELS)
+        if not texts or len(texts) > most:
+            roles.leave_out(at, "too many values" if texts else "empty")
+        elif names.tells_label(name):
+            roles.leave_out(at, "may give a label away")
+        else:
+            is_outcome = not roles.columns("outcome") and are_outcomes(name, texts)
+            roles.of[at] = "outcome" if is_outcome else "category"
+    infer_direction(roles, cells)
+
+
+def _infer_time_unit(roles: Roles, cells: Cells) -> None:
+    for at in roles.columns("time"):
+        numeric = holds_numbers(roles.table, at, roles.entry)
+        times = cells.time(roles, numeric)
+        if len(times) and np.isnan(times).all():
+            roles.leave_out(at, "empty")
+        elif numeric:
+            settle_unit(roles.table, at, times, roles.entry)
+
+
+def _how(roles: Roles) -> list[str]:
+    """A note on the roles."""
+    table, ends = roles.table, roles.ends
     named = " and ".join(repr(table.columns[at]) for at in ends)
     sentences = [f"{table.name} has no header."] * (not table.headed)
     if not roles.stated.issuperset(ends):
         sentences.append(f"Edges join {named}." if len(ends) == 2 else f"Links start at {named}.")
     titles = [table.columns[at] for at in ends if at not in roles.stated]
-    if len(titles) == 2 and table.headed and roles.columns("amount") and not any(map(names.is_role, titles)):
+    is_unsure = len(titles) == 2 and table.headed and not any(map(names.is_role, titles))
+    if is_unsure and roles.columns("amount") and not roles.is_ledger:
         sentences.append(f"Amounts go from {titles[0]!r}; if not, give --source-column.")
-    for role in ("time", "clock", *MEASURES):
+    for role in ("time", "clock", *MEASURES, *names.SIDES, "direction", "id", "outcome", "category", "label"):
         if columns := roles.columns(role):
-            title = "Other measures" if role == "number" else role.capitalize()
             unit = f" ({roles.entry.time_unit})" if role == "time" and roles.entry.time_unit else ""
+            title = _TITLES.get(role, role.capitalize())
             sentences.append(f"{title}: {listed(roles.titles[at] for at in columns)}{unit}.")
     return [" ".join(sentences)] if sentences else []

@@ -1,16 +1,24 @@
 """Which two columns of an edge table hold the ends. A guess needs evidence, or it is refused."""
 
+import shlex
 from collections.abc import Callable
 from itertools import combinations, pairwise
 
+import numpy as np
+
 from oddnode.errors import OddnodeError
+from oddnode.io.notes import listed
 from oddnode.io.schema import names
+from oddnode.io.schema.cells import Cells
 from oddnode.io.schema.roles import Options, Roles
 from oddnode.io.schema.spellings import is_number, is_value
+from oddnode.io.schema.values import Misfit
 from oddnode.io.table import Table
 
-_OWN_IDS = ("", "edge", "link", "tx", "txn", "transaction", "payment", "event", "login", "flow")
-_MOST_COMPARED = 12
+_EVENTS = ("", "edge", "link", "tx", "txn", "transaction", "payment", "event", "login", "flow")
+_MOST_COMPARED, _MOST_OFFERED = 12, 200
+_ENOUGH_ROWS = 100  # to judge a graph by its shape
+_END_NAMES = {"source": names.is_source, "target": names.is_target}
 _FEW_VALUES = 5  # as in a status or a currency
 
 
@@ -30,20 +38,97 @@ def end_columns(roles: Roles) -> list[int]:
     pair = given if len(given) == 2 else _likeliest(table, sorted({*plausible, *given}), set(given))
     rest = [at for at in pair if at not in given]
     if len(set(pair)) != 2 or (len(rest) == 1 and _is_status(table, rest[0], given[0])):
-        raise OddnodeError(
-            f"Cannot tell two columns for the ends of edges in {table.name}, which has "
-            f"{', '.join(map(repr, table.columns[:12]))}. Name them with --source-column and --target-column."
-        )
+        raise _question(table, f"Cannot tell two columns for the ends of edges in {table.name}")
+    rest.sort(key=lambda at: names.is_counterparty(table.columns[at]))
     return [rest.pop(0) if at is None else at for at in ends]
+
+
+def check_ends(roles: Roles, cells: Cells) -> None:
+    """Check the ends against the graph that they make."""
+    table, (ids, ends) = roles.table, cells.spellings(*roles.ends)
+    if len(ends) == 1:
+        if table.n_rows and not ids:
+            raise table.error(
+                roles.ends[0], Misfit("", "is empty in every row. Name another with --source-column")
+            )
+        return
+    titles, guessed = [table.columns[at] for at in roles.ends], not roles.stated.issuperset(roles.ends)
+    n_blank = [np.count_nonzero(end < 0) for end in ends]
+    n_whole = np.count_nonzero((ends[0] >= 0) & (ends[1] >= 0))
+    may_be_cash = roles.entry.directed and n_whole and (not guessed or all(map(names.is_heading, titles)))
+    if abs(n_blank[0] - n_blank[1]) >= max(n_whole, 1) and not may_be_cash:
+        problem = "is empty, so half the rows or more have one end. Name other source and target columns"
+        raise table.error(roles.ends[int(np.argmax(n_blank))], Misfit("", problem))
+    if not guessed or table.n_rows < _ENOUGH_ROWS or not set(varied_ids(table)) - set(roles.ends):
+        return
+    made = f"In {table.name}, {titles[0]!r} and {titles[1]!r} as the ends would make"
+    if len(ids) <= _FEW_VALUES and not all(map(names.is_plain_end, titles)):
+        raise _question(table, f"{made} only {len(ids)} nodes of {table.n_rows:,} rows")
+    if len(ids) > table.n_rows:
+        for title, end in zip(titles, ends, strict=True):
+            if not names.is_heading(title) and (np.bincount(end + 1)[1:] < 2).all() and table.headed:
+                raise _question(table, f"{made} a node of every {title!r}, which no two rows share")
+
+
+def varied_ids(table: Table) -> list[int]:
+    """The columns whose first values could be nodes: ids that are neither few nor new in every row."""
+    counts = {at: (len(set(cells)), len(cells)) for at, cells in enumerate(table.sample[:_MOST_OFFERED])}
+    return [
+        at
+        for at, (n_values, n_cells) in counts.items()
+        if _could_be_ids(table, at)
+        and (names.is_heading(table.columns[at]) or n_values < n_cells)
+        and n_values > min(_FEW_VALUES, n_cells - 1)
+        and _is_no_quantity(table, at)
+    ]
+
+
+def _question(table: Table, problem: str) -> OddnodeError:
+    """Ask for the ends. The likeliest pairs share values, or are named for nodes."""
+
+    def unlikeliness(pair: tuple[int, int]) -> tuple[bool, int]:
+        first, second = (set(table.sample[at]) for at in pair)
+        return not _shared(first, second), -sum(names.is_heading(table.columns[at]) for at in pair)
+
+    pairs = sorted(combinations(varied_ids(table), 2), key=unlikeliness)[:3]
+    quoted = [[shlex.quote(table.columns[at]) for at in pair] for pair in pairs]
+    options = [f"--source-column {source} --target-column {target}" for source, target in quoted]
+    return OddnodeError(
+        f"{problem}. It has {listed(map(repr, table.columns))}. Name them with --source-column and "
+        f"--target-column{', such as: ' + ', or '.join(options) if options else '.'}"
+    )
 
 
 def named_ends(roles: Roles) -> list[int | None]:
     """The source and the target, each if it is stated or has a usual name."""
+    table = roles.table
+    found = [roles.columns(role) or _by_name(roles, fits) for role, fits in _END_NAMES.items()]
+    if any(len(columns) > 1 for columns in found):
+        found = _fullest(table, found)
     ends = []
-    for role, fits in (("source", names.is_source), ("target", names.is_target)):
-        stated = roles.column(role)
-        ends.append(_by_name(roles.table, roles.free, role, fits) if stated is None else stated)
+    for role, columns in zip(_END_NAMES, found, strict=True):
+        columns = [at for at in columns if "name" not in names.words(table.columns[at])] or columns
+        columns = [at for at in columns if _has_counterpart(table, at)] or columns
+        columns = [at for at in columns if names.is_code(table.columns[at])] or columns
+        if len(columns) > 1:
+            first, second, *_ = (table.columns[at] for at in columns)
+            raise OddnodeError(
+                f"In {table.name}, both {first!r} and {second!r} could be the {role}. "
+                f"Name one with --{role}-column."
+            )
+        ends.append(columns[0] if columns else None)
     return ends
+
+
+def _fullest(table: Table, found: list[list[int]]) -> list[list[int]]:
+    """The candidates for each end without those that have gaps, or whose counterpart at the other end has."""
+    columns = [at for own in found for at in own]
+    filled = dict(zip(columns, table.count_filled(columns), strict=True))
+    gappy = [at for own in found for at in own if filled[at] < max(map(filled.__getitem__, own))]
+    gappy += [
+        at for at in columns for other in gappy if _are_counterparts(*(table.columns[c] for c in (at, other)))
+    ]
+    return [[at for at in own if at not in gappy] or own for own in found]
 
 
 def log_ends(roles: Roles) -> list[int]:
@@ -111,33 +196,26 @@ def _is_status(table: Table, at: int, other_end: int) -> bool:
 
 def _is_own_id(name: str) -> bool:
     """Whether the column identifies the row of a log, and no node."""
-    return names.key(name).removesuffix("id") in _OWN_IDS
+    is_numbered = names.is_event_id(name) and names.key(name) not in ("uid", "uuid", "guid", "hash")
+    return is_numbered or names.key(name) in _EVENTS
 
 
-def _by_name(table: Table, free: list[int], role: str, fits: Callable[[str], bool]) -> int | None:
+def _by_name(roles: Roles, fits: Callable[[str], bool]) -> list[int]:
     """A bare "start" is as likely a time, and a bare "debit" an amount, so those are not found by name."""
-    doubtful = ("start", "end", "debit", "credit")
-    found = [at for at in free if fits(name := table.columns[at]) and names.key(name) not in doubtful]
-    found = [at for at in found if _could_be_ids(table, at)] or found
-    found = [at for at in found if "name" not in names.words(table.columns[at])] or found
-    found = [at for at in found if _has_counterpart(table, at)] or found
-    found = [at for at in found if names.is_code(table.columns[at])] or found
-    if len(found) > 1:
-        first, second, *_ = (table.columns[at] for at in found)
-        raise OddnodeError(
-            f"In {table.name}, both {first!r} and {second!r} could be the {role}. "
-            f"Name one with --{role}-column."
-        )
-    return found[0] if found else None
+    table, doubtful = roles.table, ("start", "end", "debit", "credit")
+    found = [at for at in roles.free if fits(name := table.columns[at]) and names.key(name) not in doubtful]
+    return [at for at in found if _could_be_ids(table, at)] or found
 
 
 def _has_counterpart(table: Table, at: int) -> bool:
-    """Whether the other end is named the same way, as node_id_end is beside node_id_start."""
-    name = table.columns[at]
+    return any(_are_counterparts(table.columns[at], other) for other in table.columns)
+
+
+def _are_counterparts(name: str, other: str) -> bool:
+    """Whether two ends are named the same way, as node_id_start and node_id_end are."""
     fits = names.is_target if names.is_source(name) else names.is_source
-    own = set(names.words(name))
-    others = (set(names.words(other)) for other in table.columns if fits(other))
-    return any(len(own) == len(other) and len(own ^ other) == 2 for other in others)
+    own, others = set(names.words(name)), set(names.words(other))
+    return fits(other) and len(own) == len(others) and len(own ^ others) == 2
 
 
 def _could_be_ids(table: Table, at: int) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 
 from oddnode.graph import Relation
 from oddnode.graph.batches import kept, take
-from oddnode.io.parts import EdgeRows, Ids
+from oddnode.io.parts import Details, EdgeRows, Ids
 from oddnode.io.schema import names
 from oddnode.io.schema.values import is_missing, tidied
 from oddnode.io.table import Spellings, Table, in_id_order
@@ -18,33 +18,29 @@ _PUNCTUATION = re.compile(r"[\s()./+-]")
 
 
 def read_links(
-    table: Table,
-    at: int,
-    cells: Spellings,
-    ids: Ids,
-    nodes: np.ndarray,
-    times: np.ndarray | None,
-    dated: bool,
+    table: Table, at: int, cells: Spellings, ids: Ids, nodes: np.ndarray, details: Details
 ) -> EdgeRows:
     """Links from each row's node, a position in `ids` or -1, to its value in this column."""
     name = table.columns[at]
-    spellings, (codes,) = cells
-    tidy = list(map(_identifier, spellings))
-    values = in_id_order(set(filter(None, tidy)))
-    place: dict[str | None, int] = {value: code for code, value in enumerate(values)}
-    take(np.array([*(place.get(text, -1) for text in tidy), -1], np.int32), codes, out=codes)
+    values, (codes,) = recoded(list(map(_tidy, cells.texts)), *cells.codes)
     used = (nodes >= 0) & (codes >= 0)
     values, (targets,) = only_used(values, kept(codes, used))
     identifiers = Ids(table.name, values, type=name.lower(), prefix=name.lower(), link=True)
-    links = EdgeRows(table.name, ids, identifiers, kept(nodes, used), targets, [Relation(name, link=True)])
-    links.times, links.dated = None if times is None else kept(times, used), dated
-    return links
+    relations = [Relation(name, link=True)]
+    return EdgeRows(
+        table.name, ids, identifiers, kept(nodes, used), targets, relations, None, details.where(used)
+    )
 
 
-def _identifier(text: str) -> str | None:
+def identifier(column: str, text: str) -> str:
+    """One spelling for all those of a value to link on, whatever the other rows hold. "" links nothing."""
+    return essences(column, [_tidy(text)])[0]
+
+
+def _tidy(text: str) -> str:
     """The value without outer spaces, and an email address in lower case. "n/a" is nobody's phone."""
     if is_missing(text) or _PLACEHOLDER.fullmatch(_PUNCTUATION.sub("", text)):
-        return None
+        return ""
     return text.strip().lower() if "@" in text else text.strip()
 
 
@@ -58,12 +54,21 @@ def essences(column: str, values: list[str]) -> list[str]:
     ]
 
 
+def recoded(texts: list[str], *codes: np.ndarray) -> tuple[list[str], list[np.ndarray]]:
+    """The distinct texts but "", and the codes as positions among those. -1 stays."""
+    values = in_id_order(set(texts) - {""})
+    place = {value: code for code, value in enumerate(values)}
+    places = np.array([*(place.get(text, -1) for text in texts), -1], np.int32)
+    return values, [take(places, some) for some in codes]
+
+
 def only_used(texts: list[str], *codes: np.ndarray) -> tuple[list[str], list[np.ndarray]]:
-    """The texts that some code points at, and the codes as positions among those."""
-    present = np.zeros(len(texts), bool)
+    """The texts that some code points at, and the codes as positions among those. -1 stays."""
+    present = np.zeros(len(texts) + 1, bool)
     for some in codes:
         present[some] = True
-    if present.all():
+    if present[:-1].all():
         return texts, list(codes)
-    place = np.cumsum(present, dtype=np.int32) - 1
-    return list(compress(texts, present.tolist())), [take(place, some) for some in codes]
+    places = np.cumsum(present, dtype=np.int32) - 1
+    places[-1] = -1
+    return list(compress(texts, present.tolist())), [take(places, some) for some in codes]

@@ -4,31 +4,36 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from oddnode.graph.batches import in_batches, take
+from oddnode.graph.batches import in_batches
 from oddnode.io.schema import names
+from oddnode.io.schema.cells import Cells
+from oddnode.io.schema.meanings import are_outcomes
 from oddnode.io.schema.roles import Roles
 from oddnode.io.schema.spellings import UNIT, is_date, is_number, is_value
 from oddnode.io.schema.times import are_moments, are_whole_days, is_clock, is_unknown, some_values, unit_of
-from oddnode.io.schema.values import Misfit, are_compact_days, as_numbers, is_missing
+from oddnode.io.schema.values import Misfit, are_compact_days, is_missing
 from oddnode.io.table import Table
 
 _ENOUGH_ROWS = 20  # to tell anything from a column's values alone
 _SHORTEST_REFERENCE = 10_000
 _MOSTLY = 9  # with so many numbers to each other cell, those cells are mistakes
-_INFINITIES = ("inf", "infinity")
 
 
-def infer_by_sample(roles: Roles) -> None:
-    """Give each column the role that its name and first cells show. What is left free may be a measure."""
+def infer_by_sample(roles: Roles) -> list[int]:
+    """Give each column the role that its name and first cells show. Returns the free ones that hold codes."""
     table = roles.table
     times = [at for at in roles.free if _is_time(table, at)]
     if roles.column("time") is None and (readable := [at for at in times if _time_rank(table, at)]):
+        readable = [at for at in readable if not _is_bookkeeping(table, at, readable)] or readable
         roles.of[max(readable, key=lambda at: _time_rank(table, at))] = "time"
     _infer_clock(roles)
-    currencies = currency_columns(roles)
     for at in roles.free:
-        if at not in currencies and (why := "a time" if at in times else _unwanted(table, at)) is not None:
+        name, cells = table.columns[at], table.sample[at]
+        if names.is_event_id(name) and not roles.columns("id") and 4 * len(set(cells)) > len(cells):
+            roles.of[at] = "id"
+        elif (why := "a time" if at in times else _unwanted(table, at)) is not None:
             roles.leave_out(at, why)
+    return [at for at in roles.free if _holds_codes(table, at) and at not in currency_columns(roles)]
 
 
 def currency_columns(roles: Roles) -> list[int]:
@@ -47,47 +52,45 @@ def _are_currency_codes(cells: list[str]) -> bool:
     return could_be and 2 * sum(bool(UNIT.fullmatch(code)) for code in codes) > len(codes)
 
 
-def read_measure(roles: Roles, at: int, scanned: np.ndarray) -> np.ndarray | None:
-    """The column's numbers, given those of the scan. None, and the column is left out, if it has none."""
+def _numbers_of(roles: Roles, cells: Cells, at: int) -> np.ndarray | None:
+    """The numbers of a column that has no role yet. None if it holds codes or words."""
+    table, scanned = roles.table, cells.computed(roles.table.number_sql(at))
     if not np.isinf(scanned).any():
         return scanned
-    table, name = roles.table, roles.table.columns[at]
-    spellings, (codes,) = table.spellings([at])
-    if names.is_rate(name):  # divided by zero, so unknown
-        spellings = ["" if text.strip("-+ ").casefold() in _INFINITIES else text for text in spellings]
-    surely_measure = at in roles.stated or _is_named_measure(name)
+    spellings, surely_measure = cells.spellings(at).texts, _is_named_measure(table.columns[at])
     if not surely_measure and _are_codes(spellings):
-        roles.leave_out(at, "codes")
         return None
     has_strays = surely_measure and _MOSTLY * np.isinf(scanned).sum() <= np.isfinite(scanned).sum()
-    with table.blaming(at):
-        values = as_numbers(spellings, table.decimal_mark, required=at in roles.stated or has_strays)
-        if values is not None:
-            return take(np.append(values, np.nan), codes)
+    if (values := cells.measure(at, required=has_strays)) is None and surely_measure:
         unread = [text for text in spellings if any(map(str.isdigit, text)) and not is_value(text)]
-        if surely_measure and 2 * len(unread) > len(spellings):
-            raise Misfit(unread[0], "is not a number. Write it like 1234.5, or ignore the column")
-    roles.leave_out(at, "not numbers")
-    return None
+        if 2 * len(unread) > len(spellings):
+            raise table.error(
+                at, Misfit(unread[0], "is not a number. Write it like 1234.5, or ignore the column")
+            )
+    return values
 
 
-def infer_by_values(roles: Roles, numbers: Mapping[int, np.ndarray]) -> None:
-    """Tell the measures among the free columns of numbers from times, row numbers and references."""
-    table = roles.table
-    for at in [at for at in roles.free if at in numbers]:
-        why = _not_measured(numbers[at], table, at)
+def infer_by_values(roles: Roles, cells: Cells, columns: list[int]) -> None:
+    """Tell the measures among these columns from times and row numbers. Codes and words stay free."""
+    table, numbers = roles.table, {}
+    for at in columns:
+        if (values := _numbers_of(roles, cells, at)) is None:
+            continue
+        why = _not_measured(values, table, at)
         if why == "a time" and roles.column("time") is None:
             roles.of[at] = "time"
         elif why:
             roles.leave_out(at, why)
-    measures = [at for at in roles.free if at in numbers]
+        elif not (_are_references(values, table, at) or _is_outcome(values, table, at)):
+            numbers[at] = values
+    measures = list(numbers)
     for role, fits in (("rating", names.is_rating), ("count", names.is_count)):
         named = [at for at in measures if fits(table.columns[at])]
         if named and roles.column(role) is None:
             roles.of[named[0]] = role
             measures.remove(named[0])
     if (
-        roles.column("amount") is None
+        not roles.columns("amount", "debit")
         and (amount := _amount_column(table, {at: numbers[at] for at in measures})) is not None
     ):
         roles.of[amount] = "amount"
@@ -96,15 +99,13 @@ def infer_by_values(roles: Roles, numbers: Mapping[int, np.ndarray]) -> None:
 
 def infer_currency(roles: Roles) -> None:
     """Of several columns of currencies, the amount's stands nearest it, and after it rather than before."""
-    columns, amount = currency_columns(roles), roles.column("amount")
+    columns, amount = currency_columns(roles), next(iter(roles.columns("amount", "debit")), None)
     if columns and amount is not None:
         roles.of[min(columns, key=lambda at: (abs(at - amount), at < amount))] = "currency"
     if len(columns) > 1:
         for at in set(roles.columns("number")) - roles.stated:
             if names.is_amount(roles.table.columns[at]):
                 roles.leave_out(at, "may be in another currency")
-    for at in roles.free:
-        roles.leave_out(at, "not numbers")
 
 
 def _amount_column(table: Table, measures: Mapping[int, np.ndarray]) -> int | None:
@@ -142,6 +143,15 @@ def _time_rank(table: Table, at: int) -> tuple[float, ...]:
     return is_dated, len(cells), names.is_time(name), len(set(cells))
 
 
+def _is_bookkeeping(table: Table, at: int, times: list[int]) -> bool:
+    """Whether a time is that of the record and not of the event. `created_at` may be either."""
+    if "created" not in names.words(table.columns[at]):
+        return names.is_bookkeeping(table.columns[at])
+    days = {own: {cell[:10] for cell in table.sample[own]} for own in times}
+    others = [own for own in times if names.is_plain_time(table.columns[own])]
+    return any(2 * len(days[own] & days[at]) < len(days[own]) for own in others)
+
+
 def _infer_clock(roles: Roles) -> None:
     """Beside a column of days, one with the time of day."""
     table, time = roles.table, roles.column("time")
@@ -155,19 +165,18 @@ def _infer_clock(roles: Roles) -> None:
 
 def _unwanted(table: Table, at: int) -> str | None:
     """Why a column says nothing about a node; "" if that needs no mention."""
-    name, cells = table.columns[at], table.sample[at]
+    name = table.columns[at]
     if names.is_row_number(name):
         return "row numbers" if name else ""
     if names.is_label(name):
         return "a label"
-    if names.is_edge_code(name):
-        return "an id or code"
-    if table.types[at] == "nested":
-        return "nested values"
-    filled = [cell for cell in cells if not is_missing(cell)]
-    if len(filled) > _ENOUGH_ROWS and not names.is_amount(name) and not any(map(is_number, filled)):
-        return "not numbers"
-    return None
+    return "nested values" if table.types[at] == "nested" else None
+
+
+def _holds_codes(table: Table, at: int) -> bool:
+    name, filled = table.columns[at], [cell for cell in table.sample[at] if not is_missing(cell)]
+    are_words = len(filled) > _ENOUGH_ROWS and not names.is_amount(name) and not any(map(is_number, filled))
+    return are_words or names.is_edge_code(name)
 
 
 def _are_codes(spellings: list[str]) -> bool:
@@ -190,10 +199,20 @@ def _not_measured(values: np.ndarray, table: Table, at: int) -> str | None:
     mostly_known = least > 0 or _MOSTLY * is_unknown(values).sum() <= len(values)
     if mostly_known and (is_long or not table.headed) and unit_of(values):
         return "a time"
-    if _has_fractions(values):
-        return None
-    if len(values) > 9 and most - least == len(values) - 1 == len(np.unique(values)) - 1:
-        return "row numbers"
-    padded = any(cell.startswith("0") and cell[1:].isdecimal() for cell in table.sample[at])
+    is_counter = len(values) > 9 and most - least == len(values) - 1 == len(np.unique(values)) - 1
+    return "row numbers" if is_counter and not _has_fractions(values) else None
+
+
+def _is_outcome(values: np.ndarray, table: Table, at: int) -> bool:
+    return are_outcomes(table.columns[at], table.sample[at]) and bool(np.nanmax(values) <= 1)
+
+
+def _are_references(values: np.ndarray, table: Table, at: int) -> bool:
+    """Whether whole numbers have leading zeros, or all one length of many digits."""
+    if _is_named_measure(table.columns[at]) or _has_fractions(values):
+        return False
+    if any(cell.startswith("0") and cell[1:].isdecimal() for cell in table.sample[at]):
+        return True
+    least, most = np.nanmin(values), np.nanmax(values)
     one_length = least >= _SHORTEST_REFERENCE and int(np.log10(least)) == int(np.log10(most))
-    return "references or codes" if padded or (is_long and one_length and (values % 10 > 0).any()) else None
+    return bool(len(values) >= _ENOUGH_ROWS and one_length and (values % 10 > 0).any())

@@ -35,7 +35,8 @@ _KEYS = _set("id key name number no")
 _FILLERS = _NODES | _KEYS
 _MAYBE_LABELS = _set("label labels y class target anomaly")
 _LABELS = _set(
-    "gnd groundtruth fraud fraudulent fraudster anomalous outlier illicit laundering sar spam spammer verdict"
+    "gnd groundtruth fraud fraudulent fraudster anomalous outlier illicit laundering sar spam spammer "
+    "verdict attack"
 )
 _AMOUNTS = ("amount", "amt", "value", "spend", "price", "cost", "bytes", "total", "weight")  # likeliest first
 _RATINGS = _set("rating stars")
@@ -48,6 +49,14 @@ _CODES = _set(
     "community cluster bank branch mcc phone telephone mobile iban ssn"
 )
 _EDGE_CODES = _set("port sport dport protocol proto status group block hash nonce index version")
+_TELLTALES = _LABELS | _set("label anomaly typology alert case chargeback suspicious malicious")
+_EXTRAS = _set("fee tax commission foreign")  # beside the amount itself
+_EVENTS = "edge|event|tx|txn|trans|transaction|transfer|payment|login|flow|receipt|journal|entry|request"
+SIDES = ("debit", "credit")
+_SIDES = (
+    _set("debit debits dr withdrawn withdrawal withdrawals out outflow soll"),
+    _set("credit credits cr deposit deposits deposited in inflow haben"),
+)
 _TOTALS = re.compile(r"(grand |sub)?totals?|sum|summe|gesamt|totale|totaal|合[計计]|[總总][計计]|합계|итого")
 _COUNTERS = _set("index row rowid rownum rownumber level0 indexlevel0")
 
@@ -91,6 +100,10 @@ def is_target(name: str) -> bool:
     return _core(name, _FILLERS) in _TARGETS or _host_role(name) in _TARGETS
 
 
+def is_plain_end(name: str) -> bool:
+    return key(name) in _SOURCES | _TARGETS
+
+
 def _host_role(name: str) -> str:
     """What is left of "Source IP" or Zeek's "id.orig_h" without the words for a host."""
     return "".join(word for word in words(name) if word not in _HOSTS | _KEYS)
@@ -106,7 +119,34 @@ def is_amount(name: str) -> bool:
 
 def amount_rank(name: str) -> int | None:
     """Lower for a name that is likelier to be that of the amount, and None for one that is not."""
-    return next((rank for rank, word in enumerate(_AMOUNTS) if word in words(name)), None)
+    last = len(_AMOUNTS) * (not _EXTRAS.isdisjoint(words(name)))
+    return next((last + rank for rank, word in enumerate(_AMOUNTS) if word in words(name)), None)
+
+
+def side_named(name: str) -> str | None:
+    """Whether a column of amounts is named for a ledger's debits or its credits."""
+    own = [word for word in words(name) if word not in ("amount", "amt", "paid", "money")]
+    return next((side for side, named in zip(SIDES, _SIDES, strict=True) if "".join(own) in named), None)
+
+
+def is_direction(name: str) -> bool:
+    return bool(
+        re.search(r"direction|dr?cr?|cr?dr?$|d[eb]+i?tcr|cre?di?td|inout|sollhaben|entrytype", key(name))
+    )
+
+
+def is_counterparty(name: str) -> bool:
+    return bool(re.search(r"counterpart|otherparty|contraacc|gegenkonto", key(name)))
+
+
+def is_outcome(name: str) -> bool:
+    return not _set("status outcome result state action response decision").isdisjoint(words(name)[-1:])
+
+
+def is_event_id(name: str) -> bool:
+    return bool(
+        re.fullmatch(rf"({_EVENTS})?(u?u?id|guid|hash)|({_EVENTS})(no|num|number|ref|reference)", key(name))
+    )
 
 
 def is_rating(name: str) -> bool:
@@ -123,7 +163,7 @@ def is_rate(name: str) -> bool:
 
 
 def is_currency(name: str) -> bool:
-    return not _CURRENCIES.isdisjoint(words(name))
+    return not _CURRENCIES.isdisjoint(words(name)) or key(name) in ("tokenaddress", "contractaddress")
 
 
 def is_id(name: str) -> bool:
@@ -132,7 +172,7 @@ def is_id(name: str) -> bool:
 
 def is_heading(name: str) -> bool:
     """Whether the text names what a column of ids holds, and so is hardly an id itself."""
-    return is_id(name) or _core(name, _FILLERS) in _SOURCES | _TARGETS | _THINGS
+    return is_id(name) or is_counterparty(name) or _core(name, _FILLERS) in _SOURCES | _TARGETS | _THINGS
 
 
 def type_named(name: str) -> str:
@@ -174,6 +214,11 @@ def is_label(name: str) -> bool:
     return key(name) in _MAYBE_LABELS or is_surely_label(name)
 
 
+def tells_label(name: str) -> bool:
+    """Whether a category may give away which events are anomalous, as `fraud_type` does."""
+    return is_label(name) or not _TELLTALES.isdisjoint(words(name))
+
+
 def is_surely_label(name: str) -> bool:
     core = _core(name, _set("is flag flagged label"))
     return core in _LABELS or (core in _MAYBE_LABELS and core != key(name))
@@ -184,6 +229,14 @@ def is_time(name: str) -> bool:
     if "per" in own or (is_amount(name) and own[-1] in ("day", "month", "year", "hour")):
         return False
     return not (_TIMES | {"at"}).isdisjoint(own[-1:]) or key(name) in ("start", "end")
+
+
+def is_bookkeeping(name: str) -> bool:
+    return not _set("updated modified imported exported inserted loaded ingested").isdisjoint(words(name))
+
+
+def is_plain_time(name: str) -> bool:
+    return bool(re.fullmatch(rf"({_EVENTS}|booking|posting)?(date|time|datetime|timestamp)", key(name)))
 
 
 def is_birth(name: str) -> bool:
@@ -206,7 +259,9 @@ def is_code(name: str) -> bool:
 def is_edge_code(name: str) -> bool:
     """The same for an edge table, where Zeek's "id.orig_p" is a port and "Blockno" a number in a series."""
     own = words(name)
-    joined = re.search(r"(block|order|invoice|seq|ref)(no|nr|num|number|id)$|hash$", key(name))
+    joined = re.search(
+        r"(block|order|invoice|seq|ref)(no|nr|num|number|id)$|hash$|(src|dst|dest)port$", key(name)
+    )
     return is_code(name) or not _EDGE_CODES.isdisjoint(own[-1:]) or own[:1] == ("id",) or bool(joined)
 
 

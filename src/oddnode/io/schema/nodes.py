@@ -12,48 +12,87 @@ from oddnode.graph import Column
 from oddnode.graph.column import DENSEST_WORDS, FEWEST_WORDS
 from oddnode.io.limits import check_rows
 from oddnode.io.notes import column_summary
-from oddnode.io.parts import EdgeRows, Ids, NodeRows
+from oddnode.io.parts import Details, EdgeRows, Ids, NodeRows
 from oddnode.io.schema import names
 from oddnode.io.schema.description import KINDS, Entry
 from oddnode.io.schema.links import read_links
 from oddnode.io.schema.roles import Roles
 from oddnode.io.schema.rows import KeyedRows, is_wide
-from oddnode.io.schema.times import are_moments, read_times, time_sql
+from oddnode.io.schema.times import are_moments, holds_numbers, in_seconds, read_times, settle_unit, time_sql
 from oddnode.io.schema.values import Misfit, as_levels, as_verdicts, is_missing, tidied
 from oddnode.io.table import Table
 from oddnode.matrices import Matrix
 from oddnode.spelling import counted
 
 _MOST_TYPES = 12
+_NAMES = ("name", "displayname", "fullname")
 
 
-def read_nodes(
-    roles: Roles, known: Collection[str], types: Collection[str]
-) -> tuple[NodeRows, list[EdgeRows]]:
-    """The nodes, and their links to the identifiers that they may share.
+class Parsed(NamedTuple):
+    """A node table's attributes, and how many values each one lacks."""
+
+    rows: KeyedRows
+    columns: list[Column]
+    matrix: Matrix
+    missing: list[int]
+
+
+def infer_nodes(roles: Roles, known: Collection[str], types: Collection[str]) -> Parsed:
+    """Give every column a role. Only parsing a column shows its kind, so that work is returned for loading.
 
     `known` holds the edges' ids, and `types` the keys of their types.
     """
     table, entry = roles.table, roles.entry
-    check_rows(table.name, table.n_rows, _bytes_per_row(table))
-    rows = KeyedRows(table, known, _key(roles, types))
-    if not rows.ids:
-        raise OddnodeError(f"{table.name} has no rows with an id. Export it again, or leave it out.")
+    rows = _keyed(table, known, _key(roles, types))
     roles.of[rows.key] = "id"
     for at in roles.free:
         if (why := _unwanted(rows, at)) is not None:
             roles.leave_out(at, why)
     kinds = {at: roles.of.get(at) for at in sorted(roles.free + roles.columns(*KINDS))}
-    columns, matrix, missing = _attributes(rows, kinds, entry)
-    roles.of |= {at: column.kind for at, column in zip(kinds, columns, strict=True)}
-    ids = Ids(table.name, rows.ids, table.types[rows.key] == "integer")
-    nodes = NodeRows(table.name, ids, columns, matrix)
-    nodes.notes = [_summary(rows), *table.notes, *rows.notes, *column_summary(columns, missing)]
-    nodes.notes += roles.ignored_notes()
+    parsed = Parsed(rows, *_attributes(rows, kinds, entry))
+    roles.of |= {at: column.kind for at, column in zip(kinds, parsed.columns, strict=True)}
+    if entry.type_column is None:
+        entry.type_column = next((c.name for c in parsed.columns if _names_types(c, len(rows.ids))), None)
+    if entry.name_column is None:
+        titles = (column.name for column in parsed.columns if column.levels)
+        entry.name_column = next((title for title in titles if names.key(title) in _NAMES), None)
+    if roles.columns("link"):
+        _infer_link_time(roles, is_lone=not known)
+    entry.notes += roles.ignored_notes()
+    return parsed
+
+
+def parse_nodes(roles: Roles, known: Collection[str]) -> Parsed:
+    rows = _keyed(roles.table, known, roles.column("id"))
+    return Parsed(rows, *_attributes(rows, {at: roles.of[at] for at in roles.columns(*KINDS)}, roles.entry))
+
+
+def load_nodes(roles: Roles, parsed: Parsed) -> tuple[NodeRows, list[EdgeRows]]:
+    """The nodes, and their links to the identifiers that they may share."""
+    table, entry, (rows, columns, matrix, missing) = roles.table, roles.entry, parsed
+    nodes = NodeRows(
+        table.name, Ids(table.name, rows.ids, table.types[rows.key] == "integer"), columns, matrix
+    )
+    nodes.notes = [_summary(rows), *table.notes, *rows.notes, *column_summary(columns, missing), *entry.notes]
     _add_labels(nodes, rows, roles)
-    _add_types(nodes, rows, roles)
-    _add_names(nodes, rows, roles)
-    return nodes, _links(ids, rows, roles, is_lone=not known)
+    if entry.type_column:
+        spellings, codes = rows.texts(table.find(entry.type_column))
+        counts = np.bincount(codes + 1, minlength=len(spellings) + 1)[1:]
+        column, levels = as_levels(entry.type_column, spellings, counts)
+        nodes.types, nodes.type_names = np.append(levels, -1).astype(np.int32)[codes], column.levels
+        nodes.notes.append(f"Types of node from {entry.type_column!r}.")
+    if entry.name_column:
+        spellings, codes = rows.texts(table.find(entry.name_column))
+        nodes.names = np.array([*map(tidied, spellings), ""], np.dtypes.StringDType())[codes]
+    return nodes, _links(nodes.ids, rows, roles) if roles.columns("link") else []
+
+
+def _keyed(table: Table, known: Collection[str], key: int | None) -> KeyedRows:
+    check_rows(table.name, table.n_rows, _bytes_per_row(table))
+    rows = KeyedRows(table, known, key)
+    if not rows.ids:
+        raise OddnodeError(f"{table.name} has no rows with an id. Export it again, or leave it out.")
+    return rows
 
 
 def _bytes_per_row(table: Table) -> int:
@@ -96,54 +135,39 @@ def _add_labels(nodes: NodeRows, rows: KeyedRows, roles: Roles) -> None:
     nodes.notes.append(f"Labels from {name!r}, only to measure results: {found:,} anomalous.")
 
 
-def _add_types(nodes: NodeRows, rows: KeyedRows, roles: Roles) -> None:
-    table, entry = roles.table, roles.entry
-    if entry.type_column is None:
-        entry.type_column = next((c.name for c in nodes.columns if _names_types(c, len(rows.ids))), None)
-    if entry.type_column:
-        spellings, codes = rows.texts(table.find(entry.type_column))
-        counts = np.bincount(codes + 1, minlength=len(spellings) + 1)[1:]
-        column, levels = as_levels(entry.type_column, spellings, counts)
-        nodes.types, nodes.type_names = np.append(levels, -1).astype(np.int32)[codes], column.levels
-        nodes.notes.append(f"Types of node from {entry.type_column!r}.")
-
-
 def _names_types(column: Column, n_nodes: int) -> bool:
     """Whether the column is called "type" and has few values, so that each has many nodes to compare."""
     few = 1 < len(column.levels) <= min(_MOST_TYPES, n_nodes / _MOST_TYPES)
     return few and names.key(column.name) in ("type", "kind", "nodetype", "entitytype")
 
 
-def _add_names(nodes: NodeRows, rows: KeyedRows, roles: Roles) -> None:
+def _infer_link_time(roles: Roles, is_lone: bool) -> None:
     table, entry = roles.table, roles.entry
-    if entry.name_column is None:
-        titles = (column.name for column in nodes.columns if column.levels)
-        entry.name_column = next(
-            (t for t in titles if names.key(t) in ("name", "displayname", "fullname")), None
-        )
-    if entry.name_column:
-        spellings, codes = rows.texts(table.find(entry.name_column))
-        nodes.names = np.array([*map(tidied, spellings), ""], np.dtypes.StringDType())[codes]
-
-
-def _links(ids: Ids, rows: KeyedRows, roles: Roles, is_lone: bool) -> list[EdgeRows]:
-    table, entry = roles.table, roles.entry
-    nodes = np.full(table.n_rows, -1, np.int32)
-    nodes[rows.used] = rows.node_of
-    times, dated = None, False
-    if entry.time_column is None and is_lone and roles.columns("link"):
+    if entry.time_column is None and is_lone:
         dates = roles.columns("date") + [
             at for at in roles.columns("number") if are_moments(table.sample[at])
         ]
         titles = (table.columns[at] for at in dates)
         entry.time_column = next((t for t in titles if names.is_time(t) and not names.is_birth(t)), None)
-    if entry.time_column and roles.columns("link"):
-        at = table.find(entry.time_column)
-        scanned = table.read([], {at: time_sql(table, at, entry)}).numbers[at]
-        times, dated = read_times(table, at, scanned, entry)
-    return [
-        read_links(table, at, table.spellings([at]), ids, nodes, times, dated) for at in roles.columns("link")
-    ]
+    if entry.time_column and holds_numbers(table, at := table.find(entry.time_column), entry):
+        settle_unit(table, at, _times(roles, numeric=True), entry)
+
+
+def _times(roles: Roles, numeric: bool) -> np.ndarray:
+    table, at = roles.table, roles.table.find(roles.entry.time_column or "")
+    return read_times(
+        table, at, table.read([], {at: time_sql(table, at, numeric)}).numbers[at], numeric, roles.entry
+    )
+
+
+def _links(ids: Ids, rows: KeyedRows, roles: Roles) -> list[EdgeRows]:
+    table, entry = roles.table, roles.entry
+    nodes = np.full(table.n_rows, -1, np.int32)
+    nodes[rows.used] = rows.node_of
+    details = Details(origins=table.origins())
+    if entry.time_column and not np.isnan(times := _times(roles, entry.has_numeric_time)).all():
+        details.times, details.dated = in_seconds(times, entry)
+    return [read_links(table, at, table.spellings([at]), ids, nodes, details) for at in roles.columns("link")]
 
 
 def _unwanted(rows: KeyedRows, at: int) -> str | None:

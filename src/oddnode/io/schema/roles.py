@@ -10,18 +10,7 @@ from oddnode.io.schema import names
 from oddnode.io.schema.description import Entry
 from oddnode.io.table import Table
 
-_ONE_COLUMN_ROLES = (
-    "source",
-    "target",
-    "time",
-    "clock",
-    "amount",
-    "rating",
-    "count",
-    "currency",
-    "id",
-    "label",
-)
+_SHARED_ROLES = ("number", "boolean", "date", "category", "text", "link", "ignore")  # of several columns
 
 
 class Roles:
@@ -29,7 +18,7 @@ class Roles:
 
     def __init__(self, table: Table, entry: Entry) -> None:
         self.table, self.entry = table, entry
-        self.titles = _distinct_titles(table.columns)
+        self.titles = distinct_titles(table.columns)
         self.of: dict[int, str] = {}
         self.stated: set[int] = set()
         self.reasons: dict[int, str] = {}
@@ -40,7 +29,7 @@ class Roles:
 
     def overrule(self, at: int, role: str) -> None:
         """State a role that an option gives, in place of what the description says."""
-        displaced = {at, *(self.columns(role) if role in _ONE_COLUMN_ROLES else ())} & self.described
+        displaced = {at, *(self.columns(role) if role not in _SHARED_ROLES else ())} & self.described
         for column in displaced:
             del self.of[column]
             self.reasons.pop(column, None)
@@ -56,7 +45,7 @@ class Roles:
                 f"In {table.name}, {table.columns[at]!r} is given two roles, {self.of[at]} and {role}. "
                 "Keep one."
             )
-        if role in _ONE_COLUMN_ROLES and (other := self.column(role)) not in (None, at):
+        if role not in _SHARED_ROLES and (other := self.column(role)) not in (None, at):
             raise OddnodeError(
                 f"In {table.name}, both {self.titles[other or 0]!r} and {self.titles[at]!r} are given as the "
                 f"{role}. Keep one."
@@ -77,6 +66,14 @@ class Roles:
         return next(iter(self.columns(role)), None)
 
     @property
+    def ends(self) -> list[int]:
+        return self.columns("source") + self.columns("target")
+
+    @property
+    def is_ledger(self) -> bool:
+        return bool(self.columns("direction", "debit")) or self.entry.sign == "direction"
+
+    @property
     def free(self) -> list[int]:
         """The columns that have no role yet."""
         return [at for at in range(len(self.titles)) if at not in self.of]
@@ -95,7 +92,7 @@ def is_by_position(title: str) -> bool:
     return bool(re.search(r"column \d+\)?$", title))
 
 
-def _distinct_titles(columns: list[str]) -> list[str]:
+def distinct_titles(columns: list[str]) -> list[str]:
     """The columns' names, with its position for one that is unnamed or named like an earlier one."""
     seen: Counter[str] = Counter()
     titles = []
@@ -122,6 +119,9 @@ class Options:
     name_column: str | None = None
     time_column: str | None = None
     amount_column: str | None = None
+    currency_column: str | None = None
+    event_id_column: str | None = None
+    event_label: str | None = None
     edge_columns: list[str] = field(default_factory=list, init=False)  # all that were seen so far
     node_columns: list[str] = field(default_factory=list, init=False)
 
@@ -131,18 +131,20 @@ class Options:
             roles.entry.directed = True
         if self.bipartite is not None:
             roles.entry.source_type = roles.entry.target_type = None
-        for role in ("source", "target", "time", "amount"):
+        for role in ("source", "target", "time", "amount", "currency"):
             self._state(roles, getattr(self, f"{role}_column"), role)
+        self._state(roles, self.event_id_column, "id")
+        self._state_label(roles, self.event_label)
         self._state_lists(roles)
+        of_nodes, _ = _label_in(self.label, roles.table.columns)
+        for at in set(roles.table.matches(of_nodes or "")).intersection(roles.free):
+            roles.leave_out(at, "a label")
 
     def state_for_nodes(self, roles: Roles) -> None:
         table, entry = roles.table, roles.entry
         self.node_columns += table.columns
         self._state(roles, self.id_column, "id")
-        label, anomalous = self.label_in(table.columns)
-        if label and table.matches(label):
-            self._state(roles, label, "label")
-            entry.anomalous = anomalous or entry.anomalous
+        self._state_label(roles, self.label)
         self._state_lists(roles)
         for key in ("type_column", "name_column", "time_column"):
             if (name := getattr(self, key)) and table.matches(name):
@@ -152,30 +154,32 @@ class Options:
 
     def named_in(self, rows: str) -> tuple[str, ...]:
         """The names that may stand in the header of a table of edges, or of nodes."""
-        of_edges = self.source_column, self.target_column, self.time_column, self.amount_column
+        of_edges = (
+            self.source_column,
+            self.target_column,
+            self.time_column,
+            self.amount_column,
+            self.event_id_column,
+        )
         of_nodes = self.id_column, self.label, self.type_column, self.name_column
         return tuple(filter(None, (*(of_edges if rows == "edge" else of_nodes), *self.link_on)))
-
-    def label_in(self, columns: list[str]) -> tuple[str | None, str | None]:
-        """The label's name and, if it is written like "class=1", its anomalous value."""
-        if not self.label or "=" not in self.label or self.label in columns:
-            return self.label, None
-        name, _, anomalous = self.label.rpartition("=")
-        return name.strip(), anomalous.strip()
 
     def check_all_used(self) -> None:
         """Refuse the name of a column that no table has."""
         edges, nodes = self.edge_columns, self.node_columns
-        label, _ = self.label_in(nodes)
+        label, _ = _label_in(self.label, nodes)
         if label and not names.matching(label, nodes) and names.matching(label, edges):
             raise OddnodeError(
-                f"The column {label!r} labels edges, and a label must be of nodes. "
-                "Put it in a node table, or leave the option out."
+                f"The column {label!r} labels edges, and --label is of nodes. "
+                "Give it as --event-label, or put it in a node table."
             )
         wanted = [
             ("label column of the nodes:", label, nodes),
             *(("column to ignore:", name, nodes + edges) for name in self.ignore),
             *(("column to link on:", name, nodes + edges) for name in self.link_on),
+            ("label column of the edges:", _label_in(self.event_label, edges)[0], edges),
+            ("event id column:", self.event_id_column, edges),
+            ("currency column of the edges:", self.currency_column, edges),
             ("time column:", self.time_column, nodes + edges),
             ("amount column of the edges:", self.amount_column, edges),
             ("source column of the edges:", self.source_column, edges),
@@ -187,6 +191,12 @@ class Options:
         for what, name, columns in wanted:
             if name and not names.matching(name, columns):
                 raise unknown(what, name, dict.fromkeys(filter(None, columns)))
+
+    def _state_label(self, roles: Roles, given: str | None) -> None:
+        label, anomalous = _label_in(given, roles.table.columns)
+        if label and roles.table.matches(label):
+            self._state(roles, label, "label")
+            roles.entry.anomalous = anomalous or roles.entry.anomalous
 
     def _state_lists(self, roles: Roles) -> None:
         for name in self.link_on:
@@ -200,3 +210,11 @@ class Options:
     def _state(roles: Roles, name: str | None, role: str) -> None:
         if name and roles.table.matches(name):
             roles.overrule(roles.table.find(name), role)
+
+
+def _label_in(label: str | None, columns: list[str]) -> tuple[str | None, str | None]:
+    """The label's name and, if it is written like "class=1", its anomalous value."""
+    if not label or "=" not in label or label in columns:
+        return label, None
+    name, _, anomalous = label.rpartition("=")
+    return name.strip(), anomalous.strip()

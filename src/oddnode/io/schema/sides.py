@@ -1,13 +1,15 @@
 """Whether the two ends of an edge table are one type of node or two, and which type a node table holds."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
 from oddnode.errors import OddnodeError
-from oddnode.io.parts import Ids, NodeRows
+from oddnode.io.parts import Ids
 from oddnode.io.schema import names
+from oddnode.io.schema.cells import Cells
+from oddnode.io.schema.description import KINDS
 from oddnode.io.schema.links import only_used
 from oddnode.io.schema.roles import Roles
 
@@ -15,35 +17,39 @@ _BEYOND_CHANCE = 20  # times as many shared numbers as chance gives
 _MOST_DIGITS = 18
 
 
-def sides_of(
-    roles: Roles, texts: list[str], codes: list[np.ndarray], bipartite: bool | None
-) -> tuple[list[Ids], list[np.ndarray], list[str]]:
-    """The ids of each end, its positions among them, and notes. One type of node has one set of ids."""
-    table, entry = roles.table, roles.entry
-    ends = roles.columns("source") + roles.columns("target")
-    titles = [table.columns[at] if table.headed else "" for at in ends]
-    whole = all(table.types[at] == "integer" for at in ends)
-    notes = []
-    if entry.source_type is None and entry.target_type is None:
-        if bipartite is None:
-            bipartite = _are_two_types(roles, titles, texts, codes)
-            notes = [] if bipartite else _suggestion(roles, texts)
-        entry.source_type, entry.target_type = _type_names(titles) if bipartite else ("", "")
-    types = entry.source_type or "", entry.target_type or ""
-    if types[0] == types[1]:
-        return [typed_ids(Ids(table.name, texts, whole), types[0], "")] * 2, codes, notes
+def infer_sides(roles: Roles, cells: Cells, bipartite: bool | None) -> list[str]:
+    """Give the ends their types, unless they are stated. Returns notes."""
+    table, entry, titles = roles.table, roles.entry, _titles(roles)
+    if entry.source_type is not None or entry.target_type is not None:
+        return []
+    if len(titles) == 1:
+        entry.source_type = (
+            "" if bipartite is False or names.is_role(titles[0]) else names.type_named(titles[0])
+        )
+        return []
+    texts, codes = cells.spellings(*roles.ends)
+    is_two = _are_two_types(roles, titles, texts, codes) if bipartite is None else bipartite
+    entry.source_type, entry.target_type = _type_names(titles) if is_two else ("", "")
+    if is_two or bipartite is not None or table.headed or not (texts and _is_count(texts[0])):
+        return []
+    return ["A number is taken for the same node at either end. If the ends are two types, add --bipartite."]
+
+
+def sides_of(roles: Roles, texts: list[str], codes: list[np.ndarray]) -> tuple[list[Ids], list[np.ndarray]]:
+    """The ids of each end, and its positions among them. One type of node has one set of ids."""
+    table, titles = roles.table, _titles(roles)
+    whole = all(table.types[at] == "integer" for at in roles.ends)
+    types = roles.entry.source_type or "", roles.entry.target_type or ""
+    if len(codes) == 1 or types[0] == types[1]:
+        title = titles[0] if len(codes) == 1 else ""
+        return [typed_ids(Ids(table.name, texts, whole), types[0], title)] * len(codes), codes
     sides = [only_used(texts, end) for end in codes]
     ids = [Ids(table.name, own, whole) for own, _ in sides]
-    return list(map(typed_ids, ids, types, titles)), [end for _, (end,) in sides], notes
+    return list(map(typed_ids, ids, types, titles)), [end for _, (end,) in sides]
 
 
-def log_side(roles: Roles, texts: list[str], bipartite: bool | None) -> Ids:
-    """The ids of a log that has links and no edges."""
-    table, entry, [at] = roles.table, roles.entry, roles.columns("source")
-    title = table.columns[at]
-    if entry.source_type is None:
-        entry.source_type = "" if bipartite is False or names.is_role(title) else names.type_named(title)
-    return typed_ids(Ids(table.name, texts, table.types[at] == "integer"), entry.source_type, title)
+def _titles(roles: Roles) -> list[str]:
+    return [roles.table.columns[at] if roles.table.headed else "" for at in roles.ends]
 
 
 def end_types(ends: Sequence[Ids]) -> dict[str, str]:
@@ -51,30 +57,38 @@ def end_types(ends: Sequence[Ids]) -> dict[str, str]:
     return {names.key(ids.type): ids.type for ids in ends if ids.type and not ids.link}
 
 
-def type_node_tables(
-    tables: Sequence[tuple[Roles, NodeRows]], ends: Sequence[Ids], bipartite: bool | None
+def infer_node_types(
+    tables: Sequence[Roles],
+    ids: Sequence[list[str]],
+    types: Mapping[str, str],
+    link_types: Mapping[str, str],
+    bipartite: bool | None,
 ) -> None:
     """Type each table's nodes as stated, else by its id column's name, else by the table's own name.
 
     A table whose type is a column to link on describes those identifiers, as one of devices does.
     """
-    types = end_types(ends)
-    link_types = {names.key(ids.type): ids.type for ids in ends if ids.link}
-    titles = [roles.table.columns[roles.columns("id")[0]] for roles, _ in tables]
-    stems = _stems([nodes.name for _, nodes in tables])
+    titles = [roles.table.columns[roles.columns("id")[0]] for roles in tables]
+    stems = _stems([roles.table.name for roles in tables])
     own_types = [names.type_named(title) for title in titles]
-    if len(set(own_types)) == 1 and _describe_different_nodes([nodes for _, nodes in tables]):
+    if len(set(own_types)) == 1 and _describe_different_nodes(tables, ids):
         own_types = stems
-    for (roles, nodes), title, stem, own in zip(tables, titles, stems, own_types, strict=True):
+    for roles, title, stem, own in zip(tables, titles, stems, own_types, strict=True):
         entry = roles.entry
         if link := link_types.get(names.key(title if entry.type is None else entry.type)):
-            entry.type = nodes.ids.type = nodes.ids.prefix = link
-            nodes.ids.link = True
-            continue
-        if entry.type is None:
+            entry.type = link
+        elif entry.type is None:
             matching = [_among_types(name, types) for name in (names.type_named(title), stem)]
             entry.type = "" if bipartite is False else next(filter(None, matching), "" if types else own)
-        typed_ids(nodes.ids, _among_types(entry.type, types) or entry.type, title)
+        else:
+            entry.type = _among_types(entry.type, types) or entry.type
+
+
+def place_nodes(ids: Ids, roles: Roles, links: Collection[str]) -> None:
+    """Give a node table's ids their type. `links` has the keys of the columns to link on."""
+    kind = roles.entry.type or ""
+    ids.link = bool(kind) and names.key(kind) in links
+    typed_ids(ids, kind, kind if ids.link else roles.table.columns[roles.columns("id")[0]])
 
 
 def _among_types(name: str, types: Mapping[str, str]) -> str:
@@ -92,14 +106,10 @@ def _stems(files: list[str]) -> list[str]:
     return ["_".join(own) for own in parts]
 
 
-def _describe_different_nodes(tables: Sequence[NodeRows]) -> bool:
+def _describe_different_nodes(tables: Sequence[Roles], ids: Sequence[list[str]]) -> bool:
     """Whether the tables share no node, and are not parts of one table either."""
-    headers = {frozenset(column.name for column in nodes.columns) for nodes in tables}
-    if len(headers) == 1:
-        return False
-    return len({node for nodes in tables for node in nodes.ids.texts}) == sum(
-        len(n.ids.texts) for n in tables
-    )
+    headers = {frozenset(roles.titles[at] for at in roles.columns(*KINDS)) for roles in tables}
+    return len(headers) > 1 and len(set().union(*ids)) == sum(map(len, ids))
 
 
 def typed_ids(ids: Ids, type_name: str, column: str) -> Ids:
@@ -134,7 +144,7 @@ def _are_two_types(roles: Roles, titles: list[str], texts: list[str], codes: lis
     table = roles.table
     if table.bipartite:
         return True
-    if names.are_a_pair(*titles):
+    if names.are_a_pair(*titles) or any(map(names.is_counterparty, titles)):
         return False
     sources, targets = (only_used(texts, end)[0] for end in codes)
     if meet_by_chance(sources, targets):
@@ -153,9 +163,3 @@ def _are_two_types(roles: Roles, titles: list[str], texts: list[str], codes: lis
 def _type_names(titles: list[str]) -> tuple[str, str]:
     source, target = map(names.type_named, titles)
     return (source, target) if source and target and source != target else ("source", "target")
-
-
-def _suggestion(roles: Roles, texts: list[str]) -> list[str]:
-    if roles.table.headed or not (texts and _is_count(texts[0])):
-        return []
-    return ["A number is taken for the same node at either end. If the ends are two types, add --bipartite."]

@@ -24,9 +24,9 @@ _CLOCK = r",?[T ] *(\d\d?:\d\d.*)$"
 _OFFSET = r"(Z|[-+]\d\d(:?\d\d)?)"
 
 
-def time_sql(table: Table, at: int, entry: Entry) -> str:
+def time_sql(table: Table, at: int, numeric: bool) -> str:
     """SQL for the column as numbers, with infinity in place of a cell that needs a closer look."""
-    if _holds_numbers(table, at, entry):
+    if numeric:
         return table.number_sql(at)
     text, cells = f"c{at}::VARCHAR", table.sample[at]
     is_iso, cast_to = f"{text} LIKE '____-__-__%'", "TIMESTAMPTZ"
@@ -46,22 +46,28 @@ def time_sql(table: Table, at: int, entry: Entry) -> str:
     return f"CASE WHEN c{at} IS NOT NULL THEN coalesce({microseconds} / 1e6, 'inf'::DOUBLE) END"
 
 
-def read_times(table: Table, at: int, scanned: np.ndarray, entry: Entry) -> tuple[np.ndarray | None, bool]:
-    """The times, given what `time_sql` made of them, and whether they are dates. None if all are missing."""
-    numeric = _holds_numbers(table, at, entry)
-    times = scanned
-    if np.isinf(scanned).any():
-        in_parts = None if numeric else _days_plus_clocks(table, at, entry)
-        times = _spelt_times(table, at, numeric, entry) if in_parts is None else in_parts
-    if np.isnan(times).all():
-        return None, False
-    if not numeric:
-        return times, True
-    if not (unit := entry.time_unit or unit_of(times)):
-        _check_one_unit(table, at, times)
-    unit = entry.time_unit = unit or "steps"
-    if unit == "steps":
-        return times, False
+def read_times(table: Table, at: int, scanned: np.ndarray, numeric: bool, entry: Entry) -> np.ndarray:
+    """The column's numbers or its dates in seconds, given what `time_sql` made of them."""
+    if not np.isinf(scanned).any():
+        return scanned
+    in_parts = None if numeric else _days_plus_clocks(table, at, entry)
+    return _spelt_times(table, at, numeric, entry) if in_parts is None else in_parts
+
+
+def settle_unit(table: Table, at: int, numbers: np.ndarray, entry: Entry) -> None:
+    """Find the unit of a column that is known to hold times. A few of them may lie far off."""
+    if entry.time_unit is None and not np.isnan(numbers).all():
+        _check_one_unit(table, at, numbers)
+        entry.time_unit = (
+            unit_of(numbers, n_strays=min(1 + len(numbers) // 100, len(numbers) // 3)) or "steps"
+        )
+
+
+def in_seconds(times: np.ndarray, entry: Entry) -> tuple[np.ndarray, bool]:
+    """What `read_times` gave as seconds since 1970 or as steps, and whether they are the former."""
+    unit = entry.time_unit or ""
+    if not entry.has_numeric_time or unit == "steps":
+        return times, unit != "steps"
     return fill(allocate(len(times), np.float64), lambda rows: as_seconds(times[rows], unit)), True
 
 
@@ -118,18 +124,15 @@ def as_days(numbers: np.ndarray, unit: str | None) -> np.ndarray | None:
     return None if unit is None else as_seconds(numbers, unit) / SECONDS_PER_DAY
 
 
-def unit_of(numbers: np.ndarray) -> str | None:
-    """The unit in which these numbers are dates of our time, but for those that stand for none."""
+def unit_of(numbers: np.ndarray, n_strays: int = 0) -> str | None:
+    """The unit in which these numbers are dates of our time, but for strays and those that stand for none."""
     known = ~(is_unknown(numbers) | np.isnan(numbers))
-    if not known.any():
-        return None
-    least, most = numbers.min(where=known, initial=np.inf), numbers.max(where=known, initial=-np.inf)
     ranges = {unit: np.multiply(_UNIX_SECONDS, scale) for unit, scale in _PER_SECOND.items()}
-    ranges["serial"] = np.array(_SERIAL_DAYS)
-    unit = next((unit for unit, (low, high) in ranges.items() if low <= least <= high), None)
-    if unit and most > ranges[unit][1]:
-        return unit if np.isnan(as_seconds(numbers[numbers > ranges[unit][1]], unit)).all() else None
-    return unit
+    for unit, (low, high) in (ranges | {"serial": np.array(_SERIAL_DAYS)}).items():
+        inside = (low <= numbers) & (numbers <= high)
+        if inside.any() and np.isfinite(as_seconds(numbers[known & ~inside], unit)).sum() <= n_strays:
+            return unit
+    return None
 
 
 def _check_one_unit(table: Table, at: int, times: np.ndarray) -> None:
@@ -144,7 +147,7 @@ def _check_one_unit(table: Table, at: int, times: np.ndarray) -> None:
     )
 
 
-def _holds_numbers(table: Table, at: int, entry: Entry) -> bool:
+def holds_numbers(table: Table, at: int, entry: Entry) -> bool:
     if entry.time_unit:
         return entry.time_unit != "yyyymmdd"
     cells = some_values(table, at)
@@ -162,12 +165,22 @@ def _days_plus_clocks(table: Table, at: int, entry: Entry) -> np.ndarray | None:
     parts.n_rows = table.n_rows
     (days, [day_codes]), (clocks, [clock_codes]) = parts.read([(0,), (1,)], {}).spellings.values()
     try:
-        midnights = np.append(cast(np.ndarray, as_dates(days, entry.day_first, required=True)), np.nan)
+        midnights = np.append(_dates(days, entry), np.nan)
         offsets = _times_of_day(clocks)
     except Misfit:
         return None
     times = allocate(len(day_codes), np.float64)
     return fill(times, lambda rows: midnights[day_codes[rows]] + offsets[clock_codes[rows]])
+
+
+def _dates(spellings: list[str], entry: Entry) -> np.ndarray:
+    """Where only one order of day and month reads them all, the entry keeps it for later rows."""
+    seconds = cast(np.ndarray, as_dates(spellings, entry.day_first, required=True))
+    if entry.day_first is None:
+        known = [text for text in spellings if not is_missing(text)]
+        fits = [all(date(order, text) is not None for text in known) for order in DAY_ORDERS]
+        entry.day_first = None if all(fits) else fits[0]
+    return seconds
 
 
 def _times_of_day(clocks: list[str]) -> np.ndarray:
@@ -188,5 +201,5 @@ def _spelt_times(table: Table, at: int, numeric: bool, entry: Entry) -> np.ndarr
         if numeric:
             times = as_numbers(spellings, table.decimal_mark, required=True)
         else:
-            times = as_dates(spellings, entry.day_first, required=True)
+            times = _dates(spellings, entry)
     return take(np.append(cast(np.ndarray, times), np.nan), codes)

@@ -89,7 +89,7 @@ def as_stated(
     if kind == "number":
         values = as_numbers(spellings, decimal_mark, required=True)
     elif kind == "boolean":
-        values = _best(spellings, {"": _boolean}, None, "boolean", "", required=True)
+        values = _best(spellings, {"": boolean}, None, "boolean", "", required=True)
     else:
         values = cast(np.ndarray, as_dates(spellings, day_first, required=True)) / SECONDS_PER_DAY
     return Column(name, cast(Kind, kind)), cast(np.ndarray, values)
@@ -177,7 +177,7 @@ def is_missing(text: str) -> bool:
     return bool(_MISSING.fullmatch(text.strip().casefold()))
 
 
-def _boolean(text: str) -> float | None:
+def boolean(text: str) -> float | None:
     word = plain(text).casefold()
     value = _BOOLEANS.get(word, number(".", word))
     return value if value in (0, 1) else None

@@ -1,0 +1,91 @@
+"""Whether an edge table is a ledger, whose rows say which way the money went, and what a minus means."""
+
+import numpy as np
+
+from oddnode.io.schema import names
+from oddnode.io.schema.cells import Cells
+from oddnode.io.schema.ends import varied_ids
+from oddnode.io.schema.meanings import are_directions
+from oddnode.io.schema.roles import Roles
+from oddnode.io.schema.spellings import is_number
+from oddnode.io.schema.values import is_missing
+from oddnode.io.table import SAMPLE_ROWS, Table
+
+_MOST_REVERSED = 0.25  # of the rows; more minuses than that are a convention
+
+
+def is_statement(table: Table) -> bool:
+    """Whether the rows name the other party and debits, and no column could hold the account's own id."""
+    parties = [at for at, name in enumerate(table.columns) if names.is_counterparty(name)]
+    has_sides = any(names.side_named(name) or "balance" in names.words(name) for name in table.columns)
+    others = [
+        name for at, name in enumerate(table.columns) if at not in parties and not names.is_event_id(name)
+    ]
+    has_owner = any(names.is_heading(name) or names.is_code(name) for name in others)
+    return len(parties) == 1 and has_sides and not has_owner and set(varied_ids(table)) <= set(parties)
+
+
+def infer_two_columns(roles: Roles) -> None:
+    """Columns named for debits and credits hold amounts if rows fill one of them, and accounts if both."""
+    table = roles.table
+    if roles.columns("amount", "debit", "credit", "direction"):
+        return
+    pair = [
+        [at for at in roles.free if names.side_named(table.columns[at]) == side][:1] for side in names.SIDES
+    ]
+    cells = [cell for found in pair for at in found for cell in table.sample[at] if not is_missing(cell)]
+    n_filled = sum(any(digit in cell for digit in "123456789") for cell in cells)
+    if all(pair) and all(map(is_number, cells)) and n_filled < 1.5 * min(table.n_rows, SAMPLE_ROWS):
+        roles.of |= {at: side for (at,), side in zip(pair, names.SIDES, strict=True)}
+
+
+def infer_direction(roles: Roles, cells: Cells) -> None:
+    """A flag turns no row round if the ends are named for their roles, as payer and payee are."""
+    table, titles = roles.table, [roles.table.columns[at] for at in roles.ends]
+    if roles.columns("direction", "debit") or len(titles) < 2 or all(map(names.is_role, titles)):
+        return
+    for at in set(roles.columns("category")) - roles.stated:
+        name = table.columns[at]
+        could_be = names.is_direction(name) or (
+            names.is_counterparty(titles[1]) and "card" not in names.key(name)
+        )
+        if could_be and are_directions(cells.spellings(at).texts):
+            roles.of[at] = "direction"
+            return
+
+
+def sign_of(roles: Roles, cells: Cells) -> str:
+    """What a negative amount means: one of `description.SIGNS`."""
+    table = roles.table
+    if roles.columns("debit"):
+        sides = [cells.measure(at) for at in roles.columns(*names.SIDES)]
+        return "ignored" if any(map(_are_mostly_negative, sides)) else "reversal"
+    [at] = roles.columns("amount")
+    amounts, titles = cells.measure(at), [table.columns[end] for end in roles.ends]
+    assert amounts is not None
+    if (flag := roles.column("direction")) is not None:
+        flags, (codes,) = cells.spellings(flag)
+        by_flag = (amounts[codes == code] for code in range(len(flags)))
+        return "ignored" if any(map(_are_mostly_negative, by_flag)) else "reversal"
+    is_account = names.is_counterparty(titles[1]) and not names.is_role(titles[0])
+    if "weight" in names.words(table.columns[at]) or not (roles.columns("time") or is_account):
+        return "number"
+    n_negative = np.count_nonzero(amounts < 0)
+    is_common = n_negative > _MOST_REVERSED * len(amounts)
+    if (
+        not n_negative
+        or not (is_common or is_account)
+        or _undo_others(amounts, *cells.spellings(*roles.ends).codes)
+    ):
+        return "reversal"
+    return "ignored" if all(map(names.is_role, titles)) else "direction"
+
+
+def _are_mostly_negative(amounts: np.ndarray | None) -> bool:
+    return amounts is not None and np.count_nonzero(amounts < 0) > np.count_nonzero(amounts > 0)
+
+
+def _undo_others(amounts: np.ndarray, sources: np.ndarray, targets: np.ndarray) -> bool:
+    """Whether most negative amounts have a positive twin between the same ends."""
+    payments = np.abs(amounts) + np.pi * sources + np.e * targets
+    return bool(np.isin(payments[amounts < 0], payments[amounts > 0]).mean() > 0.5)
