@@ -22,6 +22,7 @@ _HOMES = {
     "rank_edges": "explain",
     "find_groups": "explain",
     "Review": "review",
+    "features": "detectors.learning",
     "write_report": "web",
     "inject": "datasets.inject",
     "generate": "datasets.generate",

@@ -85,7 +85,6 @@ def test_the_demo_keeps_files_that_the_user_changed():
         ("g.npz --method scala --set cut_wieght=1", "cut_weight"),
         ("g.npz --method scala --set cut_weight=much", "a number"),
         ("g.npz --set steps", "KEY=VALUE"),
-        ("g.npz --method scala --known g.npz", "Use the method auto"),
         ("g.npz --save g.npz", "overwrite the input"),
         ("g.npz --save scores.csv", "Two outputs"),
         ("g.npz --report nowhere/report.html", "no folder"),

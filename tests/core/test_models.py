@@ -43,8 +43,6 @@ def test_misuse_is_explained():
         SCALA().decision_function(graph)
     with pytest.raises(OddnodeError, match="read_graph"):
         SCALA().fit(graph.attributes)
-    with pytest.raises(OddnodeError, match="Use the method auto"):
-        SCALA().fit(graph, graph.labels)
     with pytest.raises(OddnodeError, match="cora, citeseer"):
         SCALA.preset("corra")
 

@@ -12,7 +12,7 @@ from scipy import sparse
 from oddnode import OddnodeError, read_graph
 from oddnode.io import read_verdicts
 from oddnode.io.schema.values import Misfit, interpret
-from oddnode.io.verdicts import read_flags
+from oddnode.io.verdicts.tables import read_earlier
 
 EDGES = "payer,payee,amount\na1,a2,0.1\na2,a3,0.2\na3,a1,0.3\na1,a2,1700.7\na4,a1,0.7\n"
 NODES = """id,balance,country,opened,active,is_fraud
@@ -274,7 +274,7 @@ def test_verdicts_and_earlier_scores_find_a_wallet_in_either_case(save):
     graph = read_graph([(first, second)])
     rows = f"{first.lower()},1\n{second.replace('c', 'C')},0\n"
     assert read_verdicts(save("k.csv", "node,label\n" + rows), graph).tolist() == [1, 0]
-    assert read_flags(save("s.csv", "Node,FLAGGED\n" + rows), graph).tolist() == [True, False]
+    assert read_earlier(save("s.csv", "Node,FLAGGED\n" + rows), graph).flagged.tolist() == [True, False]
     with pytest.raises(OddnodeError, match="another row disagrees"):
         read_verdicts(save("k.csv", f"node,label\n{rows}{first},0\n"), graph)
 

@@ -9,7 +9,7 @@ import pytest
 from web.sample import MARKUP, RING, TOP, serving
 
 from oddnode.cli import run
-from oddnode.review.file import VerdictFile
+from oddnode.verdicts import VerdictFile
 
 expect = pytest.importorskip("playwright.sync_api").expect
 expect.set_options(timeout=20_000)

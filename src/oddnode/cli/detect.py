@@ -61,20 +61,23 @@ def score(
     outputs.check([*source.files, model, known, since])
     with work.running():
         graph = source.read()
+        from oddnode.detectors.result import narrowed
         from oddnode.detectors.saving import load
-        from oddnode.io.verdicts import read_flags
+        from oddnode.io.verdicts.tables import read_earlier
 
         detector = work.configure(load(model))
-        flagged_before = read_flags(since, graph) if since else None
+        earlier = read_earlier(since, graph) if since else None
         nodes = list(dict.fromkeys(node)) if node else None
         if known:
-            from oddnode.review.known import assess_knowing, read_known
+            from oddnode.detectors.learning import knowing
 
-            result = assess_knowing(detector, graph, read_known(known, graph), nodes)
+            result = knowing(detector, graph, known)
+            result = result if nodes is None else narrowed(result, graph.positions(nodes))
         else:
             result = detector.assess(graph, nodes)
         result = _asked_for(result, graph, outputs)
-        is_new = None if flagged_before is None else result.flagged & ~flagged_before[result.nodes]
+        latest = result.findings.latest(graph.n_nodes)[result.nodes]
+        is_new = None if earlier is None else earlier.news(result.nodes, result.flagged, latest)
         origin = data_name(source), review_command(source, None, model, outputs.only)
         top = _write(detector, graph, result, outputs, origin, is_new)
     news = "" if is_new is None else f" New since {since}: {is_new.sum():,}."
@@ -123,15 +126,19 @@ def _write(
     `origin` is for the report: the data's name, and the command that reviews it.
     """
     from oddnode.explain.case import Case
+    from oddnode.explain.events import EventRanking
     from oddnode.explain.table import table_of
     from oddnode.io import write_table
 
     case = Case(model, graph, result)
+    events = EventRanking(case) if outputs.event_scores else None  # it may refuse, so before any writing
     table = table_of(case, None if outputs.output or is_new is not None else outputs.show)
     if is_new is not None:
         table["new"] = is_new[case.order]
     if outputs.output:
         write_table(outputs.output, table)
+    if events and outputs.event_scores:
+        write_table(outputs.event_scores, events.batches())
     if outputs.report:
         from oddnode.web.report import write_page
 
@@ -154,7 +161,7 @@ def _summarise(
     model: Path | None = None,
     news: str = "",
 ) -> None:
-    from oddnode.metrics import measure, metric_title
+    from oddnode.metrics import measure, measure_events, metric_title
 
     for note in (*graph.notes, *result.notes):
         say(note)
@@ -164,10 +171,14 @@ def _summarise(
         say()
     kind = f" of type {outputs.only}" if outputs.only else ""
     say(f"Flagged {result.flagged.sum():,} of {len(result.nodes):,} nodes{kind}.{news}", "bold")
-    if metrics := measure(graph, result):
-        figures = ", ".join(f"{metric_title(name)} {value:.4f}" for name, value in metrics.items())
-        say(f"Against the labels: {figures}")
-    files = ", ".join(str(path) for path in (outputs.output, outputs.report, model) if path)
+    if outputs.event_scores and result.event_flagged is not None:
+        say(f"Flagged {result.event_flagged.sum():,} of {len(result.event_flagged):,} events.", "bold")
+    for whose, metrics in (("the", measure(graph, result)), ("the events'", measure_events(graph, result))):
+        if figures := [f"{metric_title(name)} {value:.4f}" for name, value in metrics.items()]:
+            say(f"Against {whose} labels: {', '.join(figures)}")
+    files = ", ".join(
+        str(path) for path in (outputs.output, outputs.event_scores, outputs.report, model) if path
+    )
     say(
         f"Wrote {files}" if files else "Add -o scores.csv for every node, or --report report.html for a page."
     )

@@ -56,13 +56,16 @@ def explain(
         check_output(wanted.edge_file, [*source.files, method.known, model], TABLE_SUFFIXES)
     with work.running():
         detector, graph = fit_or_load(source, method, work, model)
+        from oddnode.detectors.learning import knowing
         from oddnode.explain.case import Case
         from oddnode.explain.edges import edges_of
         from oddnode.explain.groups import groups_of
         from oddnode.explain.node import explanations
         from oddnode.explain.table import records
 
-        case = Case(detector, graph)
+        case = Case(
+            detector, graph, knowing(detector, graph, method.known) if model and method.known else None
+        )
         named = case.graph.positions(dict.fromkeys(wanted.ids or ())).tolist()
         top = case.result.nodes[case.order[: wanted.number(wanted.top, _TOP_NODES)]].tolist()
         nodes = explanations(case, list(dict.fromkeys(named + top)))

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from oddnode.graph import Graph
 
 Known = Annotated[
-    Path | None, option("Method", "Your verdicts so far: a verdict file, or a table (node, label).", "FILE")
+    Path | None, option("Method", "Your verdicts: a verdict file, or a table (node or event, label).", "FILE")
 ]
 SavedModel = Annotated[
     Path | None, option("Method", "A saved model, in place of fitting.", "MODEL", "--model")
@@ -38,7 +38,10 @@ class Work:
 
     @contextmanager
     def running(self) -> Iterator[None]:
+        from oddnode.engine.workers import threads
+
         with ExitStack() as stack:
+            stack.enter_context(threads(self.jobs))
             stack.enter_context(progress_bars(self.quiet))
             if self.ray and self.device != "cpu":
                 raise OddnodeError("Ray's workers use CPUs. Leave out either --ray or --device.")
@@ -65,31 +68,25 @@ class Method:
 
     def build(self, work: Work) -> "Detector":
         cls = detector_class(self.method)
-        if self.known and not cls.takes_verdicts:
-            raise OddnodeError(f"The method {self.method} cannot use --known. Use the method auto.")
         model = work.configure(cls.preset(self.preset) if self.preset else cls())
         return model.set_params(**{"random_state": self.seed} | parse_settings(self.settings)).check()
 
     def fit(self, source: Source, work: Work, only: str | None = None) -> tuple["Detector", "Graph"]:
         """Read and fit. A wrong option is refused before reading, and a wrong file before PyTorch loads."""
         method_name(self.method)
-        if self.preset or self.settings or self.known or work.device != "cpu":
+        if self.preset or self.settings or work.device != "cpu":
             self.build(work)
         graph = source.read()
         if only:
             graph.of_type(only)  # refuses an unknown type
-        verdicts = None
-        if self.known:
-            from oddnode.review.known import read_known
-
-            verdicts = read_known(self.known, graph)
-        return self.build(work).fit(graph, verdicts), graph
+        return self.build(work).fit(graph, self.known), graph
 
 
 def fit_or_load(source: Source, method: Method, work: Work, model: Path | None) -> tuple["Detector", "Graph"]:
+    """A saved model has not yet seen `method.known`."""
     if not model:
         return method.fit(source, work)
-    if method != Method():
+    if method != Method(known=method.known):
         raise OddnodeError("A saved model has its own method and settings. Drop --model, or those options.")
     graph = source.read()
     from oddnode.detectors.saving import load
@@ -120,6 +117,9 @@ class Outputs:
         Path | None,
         option("Output", "All scores: .csv, .tsv, .parquet or .jsonl.", "FILE", "--output", "-o"),
     ] = None
+    event_scores: Annotated[Path | None, option("Output", "The scores of all events, likewise.", "FILE")] = (
+        None
+    )
     report: Annotated[Path | None, option("Output", "An HTML report that works offline.", "FILE")] = None
     share: Annotated[
         float | None,
@@ -135,7 +135,8 @@ class Outputs:
 
         if self.share is not None and self.top_k is not None:
             raise OddnodeError("Both --flag-share and --flag-top are given. Keep one.")
-        wanted = ((self.output, TABLE_SUFFIXES), (self.report, (".html", ".htm")), (model, None))
+        tables = ((self.output, TABLE_SUFFIXES), (self.event_scores, TABLE_SUFFIXES))
+        wanted = (*tables, (self.report, (".html", ".htm")), (model, None))
         places = [path.resolve() for path, _ in wanted if path]
         if repeated := [place for place in places if places.count(place) > 1]:
             raise OddnodeError(f"Two outputs would both be written to {repeated[0]}. Give each its own name.")

@@ -30,7 +30,7 @@ def review(
     import webbrowser
 
     from oddnode.review import Review
-    from oddnode.review.file import VerdictFile
+    from oddnode.verdicts import VerdictFile
     from oddnode.web.desk import Desk
     from oddnode.web.server import Server, listen
 

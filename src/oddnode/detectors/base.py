@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from threading import Thread
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from oddnode.columns import Encoding
 from oddnode.detectors import PRESETS
 from oddnode.detectors.estimator import Estimator, not_fitted_error
 from oddnode.detectors.flags import flags_of, outlier_fence
-from oddnode.detectors.result import Evidence, Result
+from oddnode.detectors.result import Evidence, Result, narrowed
 from oddnode.detectors.rules import with_rules
 from oddnode.detectors.saving import save
 from oddnode.detectors.settings import check_settings, setting
@@ -29,6 +29,9 @@ from oddnode.graph.structure import needs_structure, with_structure
 from oddnode.matrices import Matrix
 from oddnode.memory import available_memory, format_bytes, require_memory
 from oddnode.storage import Tree
+
+if TYPE_CHECKING:
+    from oddnode.io.verdicts import Verdicts
 
 log = logging.getLogger("oddnode")
 
@@ -66,7 +69,6 @@ class Detector(Estimator):
     )
 
     presets: ClassVar[dict[str, dict[str, Any]]] = {}  # a graph without its own gets Cora's
-    takes_verdicts: ClassVar[bool] = False
     reads_events: ClassVar[bool] = False  # if not, summaries of events and structure become attributes
     takes_gpu_arrays: ClassVar[bool] = False  # whether its features may be on a GPU: see `oddnode.devices`
 
@@ -113,18 +115,18 @@ class Detector(Estimator):
         Parameters
         ----------
         graph : Graph
-        y : array, optional
-            Verdicts, which only `Auto` takes: for each of `graph.ids`, 1 if anomalous, 0 if normal, or -1.
+        y : path, frame, dict or array, optional
+            Verdicts on nodes or events: a verdict file, a table, a dict by id, or for each of `graph.ids` 1
+            if anomalous, 0 if normal and -1 if unknown. They re-rank the rest.
 
         Returns
         -------
         Detector
             This one, fitted.
         """
-        if y is not None and not self.takes_verdicts:
-            raise OddnodeError(f"{type(self).__name__} does not learn from known nodes. Use the method auto.")
         self.check()
         _require_graph(graph)
+        verdicts = None if y is None else _read_verdicts(y, graph)
         self.__dict__.pop("result_", None)
         self.settings_ = self._settings()
         self.seed_ = _draw_seed(self.random_state)
@@ -136,8 +138,14 @@ class Detector(Estimator):
             self.uses_structure_ = needs_structure(graph) and not self.reads_events
             seen = self.prepare(graph)
             self.encoding_ = Encoding.fit(seen, self.raw_attributes)
-            evidence = self._run(self._fit, seen) if y is None else self._run(self._learn_verdicts, seen, y)
-        result = self._flag(graph, evidence, np.arange(graph.n_nodes), self._threshold(evidence))
+            evidence = self._run(self._fit, seen)
+        self.result_ = result = self._flag(
+            graph, evidence, np.arange(graph.n_nodes), self._threshold(evidence)
+        )
+        if verdicts:
+            from oddnode.detectors.learning import learn
+
+            self.state_["verdicts"], result = learn(self, graph, result, verdicts)
         self.result_ = result.flag_top(self.contamination, self.top_k)
         return self
 
@@ -155,13 +163,15 @@ class Detector(Estimator):
         -------
         Result
         """
-        threshold = self.check()._unchanged().threshold
+        self.check()._unchanged()
         positions = np.arange(_require_graph(graph).n_nodes) if nodes is None else graph.positions(nodes)
         if not len(positions):
             raise OddnodeError("The list of nodes to score is empty. Name some, or pass None for all.")
-        with threads(self.n_jobs):
-            evidence = self._run(self._score, self.prepare(graph), positions)
-        return self._flag(graph, evidence, positions, threshold)
+        if "verdicts" not in self.state_:
+            return self._assess(graph, positions)
+        from oddnode.detectors.learning import apply
+
+        return narrowed(apply(self, graph, self._assess(graph, np.arange(graph.n_nodes))), positions)
 
     def decision_function(self, graph: Graph, nodes: Iterable[Any] | None = None) -> np.ndarray:
         """The scores that `assess` gives. High means anomalous."""
@@ -212,7 +222,7 @@ class Detector(Estimator):
 
     @classmethod
     def _migrate(cls, tree: Tree) -> Tree:
-        """The contents of a model file of format 1, as today's format would hold them."""
+        """The contents of a model file of format 1, as format 2 would hold them."""
         return tree
 
     def _fit(self, graph: Graph, features: Matrix) -> Evidence:
@@ -224,9 +234,19 @@ class Detector(Estimator):
             "Fit it on this graph, or use a method such as auto or scala."
         )
 
-    def _learn_verdicts(self, graph: Graph, features: Matrix, y: Any) -> Evidence:
-        """For a method that `takes_verdicts`: as `_fit`, and re-ranked by them."""
-        raise NotImplementedError
+    def _assess(self, graph: Graph, nodes: np.ndarray) -> Result:
+        """The result for the nodes at these positions, without any verdict."""
+        with threads(self.n_jobs):
+            evidence = self._run(self._score, self.prepare(graph), nodes)
+        return self._flag(graph, evidence, nodes, self.threshold_)
+
+    def _embed(self, features: Matrix) -> np.ndarray | None:
+        """Short vectors for many attributes, from which verdicts learn, if the method has its own."""
+        return None
+
+    def _event_measures(self, graph: Graph) -> dict[str, np.ndarray]:
+        """Measures of each event, from it and earlier ones alone, from which verdicts learn."""
+        return {}
 
     def _threshold(self, evidence: Evidence) -> float:
         return outlier_fence(evidence.scores)
@@ -309,6 +329,12 @@ def _draw_seed(random_state: Any) -> int:
     if isinstance(random_state, np.random.RandomState):
         return int(random_state.randint(2**62, dtype=np.int64))
     return int(np.random.default_rng(random_state).integers(2**62))
+
+
+def _read_verdicts(y: Any, graph: Graph) -> "Verdicts":
+    from oddnode.io.verdicts import read  # late, like the learner: a plain fit needs neither
+
+    return read(y, graph)
 
 
 def _require_graph(graph: Any) -> Graph:

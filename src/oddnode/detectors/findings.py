@@ -75,6 +75,12 @@ class Findings:
         """Those of the node at this position, strongest first."""
         return [self[at] for at in range(*np.searchsorted(self.nodes, np.array([node, node + 1], np.int32)))]
 
+    def latest(self, n_nodes: int) -> np.ndarray:
+        """For each node, when the evidence that flags it ends, or NaN."""
+        latest = np.full(n_nodes, np.nan)
+        np.fmax.at(latest, self.nodes[self.flags], self.ends[self.flags])
+        return latest
+
     def __iter__(self) -> Iterator[Finding]:
         return (self[at] for at in range(len(self)))
 

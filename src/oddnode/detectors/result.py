@@ -55,6 +55,8 @@ class Evidence:
         What each kind of evidence found at the flagged and top nodes: its words, events, times and group.
     event_scores, event_flagged : ndarray or None
         One for each row of `graph.events`, if the method judges events.
+    event_known : ndarray or None
+        As `known`, for events.
 
     Examples
     --------
@@ -74,6 +76,7 @@ class Evidence:
     findings: Findings = field(default_factory=Findings.of)
     event_scores: np.ndarray | None = None
     event_flagged: np.ndarray | None = None
+    event_known: np.ndarray | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,7 +96,7 @@ class Result(Evidence):
         The parts of the score, by name.
     notes : tuple of str
         What the method found out about the graph.
-    edge_scores, known, measures, findings, event_scores, event_flagged
+    edge_scores, known, measures, findings, event_scores, event_flagged, event_known
         As in `Evidence`.
     fingerprint : str
         The graph's checksum, by which a result is refused with any other graph.

@@ -68,6 +68,11 @@ def load(path: PathLike, cls: type["Detector"] | None = None) -> "Detector":
     cls = cls or detector_class(method)
     if tree.get("format", 1) == 1:
         tree = cls._migrate(tree)
+    if tree.get("format", 1) <= 2 and "verdicts" in tree["state"]:
+        from oddnode.detectors.auto.fusion import FLAG  # only auto took verdicts then
+        from oddnode.verdicts.migration import from_format_2
+
+        tree["state"]["verdicts"] = from_format_2(tree["state"]["verdicts"], FLAG)
     model = cls().set_params(**tree["parameters"])
     model.settings_ = model._settings()
     model.seed_, model.uses_structure_, model.state_ = tree["seed"], tree["uses_structure"], tree["state"]

@@ -113,9 +113,7 @@ def _latest(case: Case, nodes: np.ndarray) -> np.ndarray | None:
     events, findings = case.graph.events, case.findings
     if events is None or events.times is None or not case.model.reads_events:
         return None
-    latest = np.full(case.graph.n_nodes, np.nan)
-    np.fmax.at(latest, findings.nodes[findings.flags], findings.ends[findings.flags])
-    return time_column(latest[nodes], events.dated)
+    return time_column(findings.latest(case.graph.n_nodes)[nodes], events.dated)
 
 
 def time_column(times: np.ndarray, dated: bool) -> np.ndarray:

@@ -1,7 +1,7 @@
-"""The analyst's loop: a queue of nodes that learns from verdicts, and the file that keeps them."""
+"""The analyst's loop: a queue of nodes that learns from verdicts."""
 
-from oddnode.review.file import Decision
 from oddnode.review.session import Review
 from oddnode.review.simulation import simulate
+from oddnode.verdicts import Decision
 
 __all__ = ["Decision", "Review", "simulate"]

@@ -4,10 +4,10 @@ from functools import cached_property
 
 import numpy as np
 
-from oddnode.detectors.auto.verdicts.features import Features
-from oddnode.detectors.auto.verdicts.learner import fit_learner, predict, screen
-from oddnode.detectors.auto.verdicts.prior import Prior
-from oddnode.storage import Tree
+from oddnode.verdicts.nodes import NodeOdds
+from oddnode.verdicts.ranking import Learning
+from oddnode.verdicts.scored import Clue
+from oddnode.verdicts.standing import Standing
 
 _CANDIDATES = 1 << 12  # nodes that pass the screening, and are read by the whole learner
 _PROBES = 10  # in the queue at one time
@@ -17,49 +17,49 @@ _STRIDE = 0.618  # steps of the golden ratio spread any few probes evenly
 
 
 class Queue:
-    """`pool` holds the positions of the nodes under review, and `marks` every node's verdict or -1.
+    """`pool` holds the positions of the nodes under review, and `raised` marks those that the learner flags.
 
-    A queue marks the features, so it holds only until the next one is used.
+    A queue marks the features, so it holds only until the next one is made.
     """
 
-    def __init__(
-        self, features: Features, prior: Prior, pool: np.ndarray, marks: np.ndarray, seed: int
-    ) -> None:
-        self.features, self.prior, self.pool, self.marks, self.seed = features, prior, pool, marks, seed
+    def __init__(self, learning: Learning, pool: np.ndarray, standing: Standing, raised: np.ndarray) -> None:
+        self.features, self.prior = learning.features, learning.prior
+        self.pool, self.marks, self.reopened = pool, standing.marks, list(standing.reopened)
+        self._odds = NodeOdds(self.features, self.prior, standing, raised)
+        self._learner = self._odds.fit(pool, learning.scored.seed)
 
     @cached_property
     def order(self) -> np.ndarray:
-        """The nodes of the pool that have no verdict. Explorers take every second review."""
-        ranked, judged = self._ranked(), int(np.sum(self.marks >= 0))
+        """The pool's nodes without a verdict. Reopened ones lead, and explorers take every second turn."""
+        ranked, judged = self._ranked, int(np.sum(self.marks >= 0))
         explorers = self._of_unseen_kinds(ranked)
         if not self.prior.flagged[ranked[:1]].all():  # a flag is a better bet than a lead or a probe
             explorers += self._leads(ranked) + self._probes(ranked, judged)
         best = ranked[: len(explorers)].tolist()
         turns = zip(explorers, best, strict=False) if judged % 2 else zip(best, explorers, strict=False)
-        front = np.array(list(dict.fromkeys(node for turn in turns for node in turn)), np.int64)
+        reopened = ranked[np.isin(ranked, self.reopened)].tolist() if self.reopened else []
+        front = np.array(
+            list(dict.fromkeys([*reopened, *(node for turn in turns for node in turn)])), np.int64
+        )
         return np.concatenate([front, ranked[~np.isin(ranked, front)]])
 
-    @cached_property
-    def learnt(self) -> np.ndarray | None:
-        """The learner's view of every node of the graph that has no verdict, if it has one."""
-        if self._learner is None:
-            return None
-        return predict(self._learner, self.features, self.prior, np.flatnonzero(self.marks < 0))
+    def clue(self, node: int) -> Clue:
+        """Why verdicts have moved this node up. It has no text if they have not."""
+        places = np.flatnonzero(self._ranked == node)
+        place_before = np.count_nonzero(self.prior.odds[self._ranked] > self.prior.odds[node])
+        if self._learner is None or not len(places) or places[0] >= place_before:
+            return Clue(node, "")
+        return self._odds.clues(self._learner, np.array([node]))[0]
 
     @cached_property
-    def _learner(self) -> Tree | None:
-        self.features.mark(self.marks)
-        return fit_learner(self.features, self.prior, self.marks, self.pool, self.seed)
-
     def _ranked(self) -> np.ndarray:
         """The whole learner reads only the best nodes of a screening, which bounds the wait."""
         nodes = self.pool[self.marks[self.pool] < 0]
         if (learner := self._learner) is None:
             return nodes[np.argsort(-self.prior.odds[nodes], kind="stable")]
-        nodes = nodes[np.argsort(-screen(learner, self.features, self.prior)[nodes])]
+        nodes = nodes[np.argsort(-self._odds.roughly(learner)[nodes])]
         best = np.sort(nodes[:_CANDIDATES])
-        odds = predict(learner, self.features, self.prior, best)
-        nodes[:_CANDIDATES] = best[np.argsort(-odds, kind="stable")]
+        nodes[:_CANDIDATES] = best[np.argsort(-self._odds.of(learner, best), kind="stable")]
         return nodes
 
     def _of_unseen_kinds(self, ranked: np.ndarray) -> list[int]:
@@ -91,9 +91,9 @@ class Queue:
         return ranked[places.astype(int)].tolist()
 
 
-def warm_up(features: Features, prior: Prior) -> None:
+def warm_up(learning: Learning) -> None:
     """Learn from two made-up verdicts and drop the outcome, so that no real one waits for code to load."""
-    if (n_nodes := len(features.ranks)) > 2:
+    if (n_nodes := learning.scored.graph.n_nodes) > 2:
         marks = np.full(n_nodes, -1, np.int8)
         marks[:2] = 1, 0
-        Queue(features, prior, np.arange(3), marks, 0).order  # noqa: B018
+        Queue(learning, np.arange(3), Standing(marks, None, {}, []), marks > 1).order  # noqa: B018

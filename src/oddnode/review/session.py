@@ -1,6 +1,5 @@
-"""`Review`: the queue, verdicts and undo, over a result that is computed once."""
+"""`Review`: a queue that learns from the ledger, over a result that is computed once."""
 
-from collections.abc import Iterable
 from functools import cached_property
 from threading import RLock
 from typing import Any
@@ -8,22 +7,25 @@ from typing import Any
 import numpy as np
 
 from oddnode.atomic import PathLike
-from oddnode.detectors.auto.verdicts.features import Features
-from oddnode.detectors.auto.verdicts.known import standing
-from oddnode.detectors.auto.verdicts.prior import Prior
-from oddnode.detectors.auto.verdicts.ranking import re_ranked
 from oddnode.detectors.base import Detector
+from oddnode.detectors.learning import NOTE, re_ranked, scored_of, starting_point
 from oddnode.detectors.result import Result, narrowed
 from oddnode.engine.workers import threads
 from oddnode.errors import OddnodeError
 from oddnode.explain.case import Case
 from oddnode.graph import Graph
-from oddnode.review.evidence import model_verdicts, reflagged, starting_result, vectors_of
-from oddnode.review.file import Decision, VerdictFile
+from oddnode.io.verdicts import locate_events
+from oddnode.io.verdicts.tables import Earlier, read_earlier
+from oddnode.review.ledger import Ledger
 from oddnode.review.queue import Queue, warm_up
+from oddnode.verdicts import Verdicts, read
+from oddnode.verdicts.proof import ENOUGH
+from oddnode.verdicts.ranking import Learning
+from oddnode.verdicts.scored import Clue
+from oddnode.verdicts.standing import Standing, standing
 
 
-class Review:
+class Review(Ledger):
     """A queue of nodes to look at, which learns from each verdict.
 
     The evidence is computed once, so a verdict refits only the learner. Threads may share a review, and
@@ -39,6 +41,12 @@ class Review:
         The verdict file, which is made if it does not exist. Without one, verdicts are kept in memory.
     only : str or iterable of ids, optional
         The type of node, or the nodes, that the queue and the result hold.
+    since : path or frame, optional
+        Earlier scores, against which alerts are `new`.
+    known : path, frame, dict or array, optional
+        More verdicts, as `fit` takes them. They count, but are not written to the file.
+    result : Result, optional
+        In place of the model's own, such as one with other flags.
 
     Attributes
     ----------
@@ -53,24 +61,38 @@ class Review:
     >>> graph = oddnode.read_graph("payments.csv", nodes="accounts.csv", label="is_fraud")
     >>> review = oddnode.Review(oddnode.Auto().fit(graph), graph)
     >>> for node in review.next(3):
-    ...     review.judge(node, True, note="a mule")
+    ...     _ = review.judge(node, True, note="a mule")
     >>> len(review.verdicts)
     3
     """
 
     def __init__(
-        self, model: Detector, graph: Graph, verdicts: PathLike | None = None, only: Any = None
+        self,
+        model: Detector,
+        graph: Graph,
+        verdicts: PathLike | None = None,
+        only: Any = None,
+        *,
+        since: Any = None,
+        known: Any = None,
+        result: Result | None = None,
     ) -> None:
-        self.model, self.graph = model, graph
-        self.case = Case(model, graph, starting_result(model, graph))
+        if not isinstance(model, Detector) or not isinstance(graph, Graph) or result is not None:
+            Case(model, graph, result)  # refuses what does not belong together
+        self.model, self.graph, self._lock = model, graph, RLock()
         if only is None:
             self.nodes = np.arange(graph.n_nodes)
         else:
             self.nodes = graph.of_type(only) if isinstance(only, str) else np.unique(graph.positions(only))
-        self._file, self._lock = VerdictFile(verdicts), RLock()
-        self._prior = Prior(self.case.result, self.case.result.threshold)
-        self._earlier = model_verdicts(model, graph)
-        self._latest: tuple[int, Queue, list[str]] | None = None
+        self._since: Earlier | None = None if since is None else read_earlier(since, graph)
+        given = Verdicts() if known is None else read(known, graph)
+        result, own = starting_point(model, graph, result)
+        self.case, self._earlier = Case(model, graph, result), own | given
+        super().__init__(Learning(scored_of(model, graph, result)), verdicts)
+        self._event_rows: dict[str, list[int]] = {}  # of each event that has been looked for
+        self._last_standing: tuple[int, Standing] | None = None
+        self._last_queue: tuple[Standing, Queue] | None = None
+        self._at_start = self._all_verdicts()
 
     def next(self, k: int = 1) -> list[Any]:
         """The nodes without a verdict that are best to look at now.
@@ -99,129 +121,78 @@ class Review:
 
     @property
     def queue(self) -> np.ndarray:
-        """The positions of all the nodes under review that have no verdict, in the order of `next`."""
+        """The positions of the nodes under review that have no verdict or hold, in the order of `next`."""
         with self._lock, threads(self.model.n_jobs):
-            return self._queue()[0].order
+            order, held = self._queue().order, self.held
+        return order[~held[order]] if held.any() else order
 
     @property
     def marks(self) -> np.ndarray:
         """For each node of the graph: 1 if confirmed, 0 if cleared, and -1 if open or reopened."""
-        return self._queue()[0].marks
-
-    def judge(self, node: Any, anomalous: bool, note: str = "") -> None:
-        """Give a verdict, which is on disk when this returns.
-
-        Parameters
-        ----------
-        node : id or iterable of ids
-            Any nodes of the graph. Several are one step for `undo`.
-        anomalous : bool
-            True confirms them, and False clears them. It replaces an earlier verdict.
-        note : str
-            Kept with the verdict.
-
-        Examples
-        --------
-        >>> import oddnode
-        >>> graph = oddnode.read_graph("payments.csv", nodes="accounts.csv", label="is_fraud")
-        >>> review = oddnode.Review(oddnode.Auto().fit(graph), graph)
-        >>> review.judge(["acct-0001", "acct-0002"], False, note="one household")
-        >>> list(review.verdicts)
-        ['acct-0001', 'acct-0002']
-        """
-        if not isinstance(anomalous, int | float | np.number | np.bool_) or anomalous not in (0, 1):
-            raise OddnodeError(f"The verdict is {anomalous!r}. Use True for anomalous and False for normal.")
-        if not isinstance(note, str):
-            raise OddnodeError(f"The note is {note!r}. Give it as text.")
-        nodes = node if isinstance(node, Iterable) and not isinstance(node, str) else [node]
-        evidence = {str(one): self._prior.strengths(self.position(one)) for one in nodes}
-        if not evidence:
-            raise OddnodeError("The list of nodes to judge is empty. Name at least one.")
-        self._file.record(evidence, bool(anomalous), note)
-
-    def undo(self) -> list[str]:
-        """Withdraw the last call of `judge`.
-
-        Returns
-        -------
-        list of str
-            Its ids: none if there is nothing to undo.
-
-        Examples
-        --------
-        >>> import oddnode
-        >>> graph = oddnode.read_graph("payments.csv", nodes="accounts.csv", label="is_fraud")
-        >>> review = oddnode.Review(oddnode.Auto().fit(graph), graph)
-        >>> review.judge("acct-0001", True)
-        >>> review.undo(), review.undo()
-        (['acct-0001'], [])
-        """
-        return self._file.undo()
+        return self._standing().marks
 
     @property
-    def verdicts(self) -> dict[str, Decision]:
-        """The decision that stands for each id in the verdict file, even if this graph lacks the node."""
-        return self._file.current()
+    def event_marks(self) -> np.ndarray | None:
+        """The same for each row of `graph.events`."""
+        return self._standing().event_marks
 
-    def history(self, node: Any) -> list[Decision]:
-        """Every decision on a node, undos included.
+    @property
+    def reopened(self) -> dict[int, str]:
+        """The positions of the cleared nodes that have new evidence against them, each with a sentence."""
+        return self._standing().reopened
 
-        Parameters
-        ----------
-        node : id
+    @property
+    def remarks(self) -> list[str]:
+        """Sentences on the verdicts that do not stand in this graph."""
+        return [NOTE + note for note in self._standing().notes]
 
-        Returns
-        -------
-        list of Decision
-            The oldest first.
+    @property
+    def held(self) -> np.ndarray:
+        """For each node of the graph, whether it is on hold."""
+        nodes = self.graph.locate(id_ for id_, status in self._file.statuses("node").items() if status.held)
+        held = np.zeros(self.graph.n_nodes, bool)
+        held[nodes[nodes >= 0]] = True
+        return held
 
-        Examples
-        --------
-        >>> import oddnode
-        >>> graph = oddnode.read_graph("payments.csv", nodes="accounts.csv", label="is_fraud")
-        >>> review = oddnode.Review(oddnode.Auto().fit(graph), graph)
-        >>> review.judge("acct-0001", True)
-        >>> review.judge("acct-0001", False, note="called her")
-        >>> [decision.anomalous for decision in review.history("acct-0001")]
-        [True, False]
-        """
-        return self._file.history(str(node))
-
-    def export(self, path: PathLike) -> None:
-        """Write the verdicts that stand as a table of node, label (1 or 0), time and note.
-
-        Parameters
-        ----------
-        path : path
-            Its ending chooses CSV, TSV, Parquet or JSON Lines.
-
-        Examples
-        --------
-        >>> import oddnode
-        >>> graph = oddnode.read_graph("payments.csv", nodes="accounts.csv", label="is_fraud")
-        >>> review = oddnode.Review(oddnode.Auto().fit(graph), graph)
-        >>> review.judge("acct-0001", True)
-        >>> review.export("verdicts.csv")
-        """
-        from oddnode.io import check_output, write_table
-
-        check_output(path, [self._file.path])
-        decisions = self.verdicts.values()
-        columns = {
-            "node": np.array([decision.node for decision in decisions], object),
-            "label": np.array([decision.anomalous for decision in decisions], np.int8),
-            "time": np.array([decision.time for decision in decisions], object),
-            "note": np.array([decision.note for decision in decisions], object),
+    @property
+    def notes(self) -> dict[int, str]:
+        """The note of each node that has one, by position."""
+        notes = {id_: status.note for id_, status in self._file.statuses("node").items() if status.note}
+        return {
+            at: note
+            for at, note in zip(self.graph.locate(notes).tolist(), notes.values(), strict=True)
+            if at >= 0
         }
-        write_table(path, columns)
+
+    @property
+    def flagged(self) -> np.ndarray:
+        """For each node: its verdict, or else a flag from the model or, as at the start, the learner."""
+        marks = self.marks
+        return np.where(marks < 0, self.case.flagged | self._raised[0], marks == 1)
+
+    @property
+    def new(self) -> np.ndarray:
+        """For each node of the graph, whether it is an open alert that `since` lacks, or is reopened."""
+        is_open, new = self.flagged & (self.marks < 0), np.zeros(self.graph.n_nodes, bool)
+        if self._since is not None:
+            new = self._since.news(np.arange(len(new)), is_open, self._learning.scored.latest)
+        new[list(self.reopened)] = True
+        return new
+
+    def why(self, position: int) -> str:
+        """What in the verdicts has moved the node at this position up the queue, if anything."""
+        with self._lock, threads(self.model.n_jobs):
+            clue = self._raised[1].get(position) if self.marks[position] < 0 else None
+            return (clue or self._queue().clue(position)).text
 
     @property
     def result(self) -> Result:
         """The nodes under review, scored and flagged in the light of the verdicts so far."""
         with self._lock, threads(self.model.n_jobs):
-            (queue, notes), result = self._queue(), self.case.result
-            if notes or (queue.marks >= 0).any():
-                result = reflagged(re_ranked(result, result.threshold, queue.marks, queue.learnt, notes))
+            result = self.case.result
+            if verdicts := self._all_verdicts():
+                self._last_queue = None  # since learning marks the features anew
+                result = re_ranked(result, self.graph, self._learning.learn(verdicts, self.nodes))
             return narrowed(result, self.nodes)
 
     def position(self, node: Any) -> int:
@@ -245,19 +216,39 @@ class Review:
         """
         return int(self.graph.positions([node])[0])
 
-    @cached_property
-    def _features(self) -> Features:
-        with threads(self.model.n_jobs):
-            features = Features(self.graph, vectors_of(self.model, self.graph), self.case.result)
-            warm_up(features, self._prior)
-        return features
+    def _all_verdicts(self) -> Verdicts:
+        written = [*self._file.current("node").values(), *self._file.current("event").values()]
+        return self._earlier | Verdicts.of(written)
 
-    def _queue(self) -> tuple[Queue, list[str]]:
-        """The queue for the verdicts as they stand now, and notes on those that do not apply."""
+    @cached_property
+    def _raised(self) -> tuple[np.ndarray, dict[int, Clue]]:
+        """What the learner flags by the verdicts at the start, and why. This is too slow to repeat."""
+        verdicts = self._at_start
+        counts = (sum(each.anomalous for each in own.values()) for own in (verdicts.nodes, verdicts.events))
+        if max(counts) < ENOUGH:
+            return np.zeros(self.graph.n_nodes, bool), {}
+        with self._lock, threads(self.model.n_jobs):
+            ranking = self._learning.learn(verdicts)
+        return ranking.raised, {clue.node: clue for clue in ranking.clues if ranking.raised[clue.node]}
+
+    def _standing(self) -> Standing:
         with self._lock:
-            version = self._file.version()
-            if self._latest is None or self._latest[0] != version:
-                marks, notes = standing(self._earlier | self._file.verdicts(), self.graph, self._prior)
-                queue = Queue(self._features, self._prior, self.nodes, marks, self.model.seed_)
-                self._latest = version, queue, notes
-            return self._latest[1:]
+            version = self.version
+            if self._last_standing is None or self._last_standing[0] != version:
+                verdicts, learning = self._all_verdicts(), self._learning
+                unseen = verdicts.events.keys() - self._event_rows.keys()
+                self._event_rows |= {event: [] for event in unseen} | locate_events(self.graph, unseen)
+                self._last_standing = (
+                    version,
+                    standing(verdicts, learning.scored, learning.prior, self._event_rows),
+                )
+            return self._last_standing[1]
+
+    def _queue(self) -> Queue:
+        """Notes and holds teach nothing, so they leave the queue as it is."""
+        now, raised = self._standing(), self._raised[0]
+        if self._last_queue is None:
+            warm_up(self._learning)
+        if self._last_queue is None or not now.teaches_as(self._last_queue[0]):
+            self._last_queue = now, Queue(self._learning, self.nodes, now, raised)
+        return self._last_queue[1]

@@ -1,4 +1,4 @@
-"""The default detector: kinds of evidence, their one calibration and fusion, and learning from verdicts."""
+"""The default detector: kinds of evidence, and their one calibration and fusion."""
 
 from oddnode.detectors.auto.calibration import Measure
 from oddnode.detectors.auto.detector import Auto

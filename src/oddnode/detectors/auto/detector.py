@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
-from typing import Any, ClassVar, Self, cast
+from typing import ClassVar, Self, cast
 
 import numpy as np
 
 from oddnode.detectors.auto.clock import SECONDS_A_DAY
-from oddnode.detectors.auto.embedding import RANK, WIDEST_TABLE, embed
+from oddnode.detectors.auto.embedding import RANK, embed
 from oddnode.detectors.auto.evidence import KINDS
 from oddnode.detectors.auto.evidence.habit import Habit
 from oddnode.detectors.auto.evidence.mismatch import Mismatch
@@ -17,11 +17,10 @@ from oddnode.detectors.auto.habits import Habits
 from oddnode.detectors.auto.inquiry import inquire
 from oddnode.detectors.auto.scene import Kind, Scene
 from oddnode.detectors.auto.spreading import edge_scores, event_flags, event_scores
-from oddnode.detectors.auto.verdicts import Verdicts, checked_verdicts, learn, migrate, re_rank
 from oddnode.detectors.base import Detector
 from oddnode.detectors.result import Evidence, Result, narrowed
 from oddnode.detectors.settings import setting
-from oddnode.devices import CPU, GPU_STRETCH, to_host, using
+from oddnode.devices import CPU, GPU_STRETCH, using
 from oddnode.engine.workers import NODES_PER_TASK, threads
 from oddnode.errors import OddnodeError, unknown
 from oddnode.graph import Graph
@@ -37,7 +36,6 @@ class Auto(Detector):
 
     It looks for odd attributes, rings, flows of money, bursts, lockstep, dense blocks and shared
     identifiers, wherever the graph has what each needs. The score is the sum of one part for each kind.
-    `fit(graph, y)` also learns from verdicts: 1 for anomalous, 0 for normal and -1 for unknown.
 
     Examples
     --------
@@ -54,7 +52,6 @@ class Auto(Detector):
         None, doc="The kinds of evidence to look for, by name or as classes. By default, all of `KINDS`."
     )
 
-    takes_verdicts: ClassVar[bool] = True
     reads_events: ClassVar[bool] = True
     takes_gpu_arrays: ClassVar[bool] = True
 
@@ -95,17 +92,17 @@ class Auto(Detector):
             evidence = inquire(scene, classes)
         return self._flag(graph, evidence, np.arange(graph.n_nodes), threshold)
 
-    def vectors(self, graph: Graph) -> np.ndarray:
-        """Each node's encoded attributes or, if they are many or words, their embedding."""
-        return self._vectors(self.encoding_.transform(self.prepare(graph)))
-
     @classmethod
     def _migrate(cls, tree: Tree) -> Tree:
         """Format 1 fitted the same two models. Its fences go: peers in the scored graph replace them."""
         old = tree["state"]
         kinds = {"mismatch": old["mismatch"] | {"embedding": old["embedding"]}, "extremity": old["extremity"]}
         state = {"kinds": kinds, "calibrations": {}, "trust": old["fusion"]["trust"]}
-        return tree | {"state": state | ({"verdicts": migrate(old)} if "verdicts" in old else {})}
+        if "verdicts" in old:
+            from oddnode.verdicts.migration import from_format_1
+
+            state["verdicts"] = from_format_1(old)
+        return tree | {"state": state}
 
     def _fit(self, graph: Graph, features: Matrix) -> Evidence:
         with closing(Scene(graph, features, self.encoding_, self.state_, self.seed_)) as scene:
@@ -119,17 +116,11 @@ class Auto(Detector):
         self.state_["trust"] = {name: float(max(own)) for name, own in trusts.items() if own}
         return evidence
 
-    def _learn_verdicts(self, graph: Graph, features: Matrix, y: Any) -> Evidence:
-        verdicts = checked_verdicts(y, graph)
-        return self._re_rank(graph, features, self._fit(graph, features), verdicts)
-
     def _score(self, graph: Graph, features: Matrix, nodes: np.ndarray) -> Evidence:
         with closing(self._scene(graph, features)) as scene:
             if self.encoding_.shifted_columns(features):  # the fitted peers are no standard now
                 scene.state["calibrations"] = {}
             evidence = self._inquire(scene, nodes)
-        if "verdicts" in self.state_:
-            evidence = self._re_rank(graph, features, evidence)
         return narrowed(evidence, nodes)
 
     def _scene(self, graph: Graph, features: Matrix) -> Scene:
@@ -172,21 +163,12 @@ class Auto(Detector):
             return super()._settings() | {"kinds": [getattr(kind, "name", kind) for kind in self.kinds]}
         return super()._settings()
 
-    def _re_rank(
-        self, graph: Graph, features: Matrix, evidence: Evidence, new: Verdicts | None = None
-    ) -> Evidence:
-        """By the model's verdicts, after learning any `new` ones. This runs on the CPU."""
-        features, evidence = to_host((features, evidence))
-        with using(CPU):
-            vectors = self._vectors(features)
-            if new is not None:
-                self.state_["verdicts"] = learn(graph, vectors, evidence, new, self.seed_, FLAG)
-            return re_rank(self.state_["verdicts"], graph, vectors, evidence, FLAG)
+    def _embed(self, features: Matrix) -> np.ndarray | None:
+        embedding = self.state_["kinds"].get("mismatch", {}).get("embedding")
+        return embedding and embed(embedding, features)
 
-    def _vectors(self, features: Matrix) -> np.ndarray:
-        if isinstance(features, np.ndarray) and features.shape[1] <= WIDEST_TABLE:
-            return features
-        return embed(self.state_["kinds"]["mismatch"]["embedding"], features)
+    def _event_measures(self, graph: Graph) -> dict[str, np.ndarray]:
+        return self.habits.features(graph.events) if self.habits and graph.events is not None else {}
 
     def _threshold(self, evidence: Evidence) -> float:
         return FLAG

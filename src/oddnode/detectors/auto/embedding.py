@@ -12,7 +12,6 @@ from oddnode.matrices import Matrix, dense, is_dense, refilled, row_lengths
 from oddnode.storage import Tree
 
 RANK = 64  # directions, as in SCALA
-WIDEST_TABLE = 4 * RANK  # columns; verdicts learn from the main directions of any wider table
 _POWER_STEPS = 6  # after which the main directions hardly move
 _LEAST_RELEVANCE = 0.05  # about a correlation that is noise, so that no column drops out
 

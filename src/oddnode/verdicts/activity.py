@@ -1,14 +1,12 @@
 """Plain summaries of each node's events. They accuse no one, until verdicts show which way they point."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from oddnode.graph import Graph
 from oddnode.graph.events import Events
 from oddnode.graph.flows import in_one_currency
+from oddnode.verdicts.ranks import Named
 
-Named = Iterator[tuple[str, np.ndarray]]
 _MOST_TABLES = 16  # whose events are counted apart
 
 

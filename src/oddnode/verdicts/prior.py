@@ -2,12 +2,30 @@
 
 import numpy as np
 
-from oddnode.detectors.result import Evidence, parts_add_up
 from oddnode.storage import Tree
+from oddnode.verdicts.scored import Scored
 
 _PRIOR_STRENGTH = 8  # verdicts against the ranking that weigh as much as it does
 _FLAG_ODDS = 12  # the log-odds of a flag whose kind has never been wrong: more than a likeness can outweigh
 _LEADERS = 0.99  # the quantile above which a node has a kind of evidence, even without a flag
+
+
+def odds_by_rank(scores: np.ndarray) -> np.ndarray:
+    """The log-odds of the share of scores that are lower, with ties counting half."""
+    _, places, counts = np.unique(scores, return_inverse=True, return_counts=True)
+    shares = ((counts.cumsum() - counts / 2) / len(scores))[places]
+    return np.log(shares / (1 - shares))
+
+
+def ranking_trust(odds: np.ndarray, marks: np.ndarray, ordinary: np.ndarray) -> float:
+    """The weight of a ranking's log-odds, by how far the verdicts bear it out."""
+    usual = np.sort(odds[ordinary])
+    confirmed, cleared = (np.searchsorted(usual, odds[marks == mark]) / max(len(usual), 1) for mark in (1, 0))
+    # What is confirmed in the middle is one miss. Most are normal, so what is cleared is a miss only if it
+    # was in the top tenth.
+    false_alarms = np.sum(cleared > 0.9)
+    misses, informative = 2 * np.sum(1 - confirmed) + false_alarms, len(confirmed) + false_alarms
+    return float(_PRIOR_STRENGTH**2 / (max(informative, 1) * (misses + 0.5)))
 
 
 class Prior:
@@ -17,17 +35,17 @@ class Prior:
     part that adds most to its score, and -1 for any other node.
     """
 
-    def __init__(self, evidence: Evidence, threshold: float) -> None:
-        scores = evidence.scores
-        parts = evidence.parts if parts_add_up(evidence) else {"score": scores}
+    def __init__(self, scored: Scored) -> None:
+        scores, threshold, events = scored.scores, scored.threshold, scored.graph.events
+        parts = dict(scored.parts) if scored.parts_add_up else {"score": scores}
+        times = None if events is None else events.times
+        self.end = np.nan if times is None else float(np.fmax.reduce(times, initial=np.nan))  # of the log
         self.columns, self.kind_names = {"score": scores} | parts, list(parts)
         self.usual = {name: float(np.median(values)) for name, values in self.columns.items()}
         self.unit, self.flagged = max(threshold - self.usual["score"], 1e-9), scores > threshold
 
-        _, places, counts = np.unique(scores, return_inverse=True, return_counts=True)
-        shares = ((counts.cumsum() - counts / 2) / len(scores))[places]
-        self.odds = np.log(shares / (1 - shares))
-        leaders = np.flatnonzero(self.flagged | (shares > _LEADERS))
+        self.odds = odds_by_rank(scores)
+        leaders = np.flatnonzero(self.flagged | (self.odds > np.log(_LEADERS / (1 - _LEADERS))))
         self.kinds = np.full(len(scores), -1, np.int16)
         self.kinds[leaders] = np.argmax(
             [part[leaders] - self.usual[name] for name, part in parts.items()], axis=0
@@ -42,21 +60,13 @@ class Prior:
 
     def fit_trust(self, marks: np.ndarray, ordinary: np.ndarray) -> Tree:
         """The weight of the ranking, and of each kind's flags. `ordinary` is a random sample of nodes."""
-        usual = np.sort(self.odds[ordinary])
-        confirmed, cleared = (
-            np.searchsorted(usual, self.odds[marks == mark]) / len(usual) for mark in (1, 0)
-        )
-        # A confirmed node in the middle is one miss. Most nodes are normal, so a cleared one is a miss only
-        # if it was in the top tenth.
-        false_alarms = np.sum(cleared > 0.9)
-        misses, informative = 2 * np.sum(1 - confirmed) + false_alarms, len(confirmed) + false_alarms
         right, wrong = (
             np.bincount(self.kinds[self.flagged & (marks == mark)], minlength=len(self.kind_names))
             for mark in (1, 0)
         )
         precision = (right + 1) / (right + wrong + 1)
         return {
-            "ranking": float(_PRIOR_STRENGTH**2 / (max(informative, 1) * (misses + 0.5))),
+            "ranking": ranking_trust(self.odds, marks, ordinary),
             "flags": dict(zip(self.kind_names, (precision**4).tolist(), strict=True)),
         }
 

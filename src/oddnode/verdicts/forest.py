@@ -14,14 +14,23 @@ _BLOCK = 1 << 9  # rows that stay in the cache while every tree reads them
 
 
 def fit_forest(
-    names: list[str], rows: np.ndarray, anomalous: np.ndarray, weights: np.ndarray, seed: int
+    names: list[str],
+    rows: np.ndarray,
+    anomalous: np.ndarray,
+    weights: np.ndarray,
+    seed: int,
+    n_trees: int = _TREES,
+    shrinkage: float | None = None,
 ) -> Tree:
     """The trees end to end, with `columns` as positions in `names`.
 
     They are grown by a kernel, since scikit-learn's take most of the time allowed between two cases.
     """
     table, rng, tries = np.ascontiguousarray(rows.T), np.random.default_rng(seed), int(len(names) ** 0.5)
-    trees = [grow_tree(table, anomalous, weights, tries, _SHRINKAGE * len(rows), rng) for _ in range(_TREES)]
+    trees = [
+        grow_tree(table, anomalous, weights, tries, shrinkage or _SHRINKAGE * len(rows), rng)
+        for _ in range(n_trees)
+    ]
     columns, values, children = map(np.concatenate, zip(*trees, strict=True))
     roots = np.cumsum([0, *(len(tree[0]) for tree in trees[:-1])])
     return {"names": names, "roots": roots, "columns": columns, "values": values, "children": children}

@@ -1,9 +1,13 @@
 """A logistic regression that learns one curve over the ranks of each column. It serves with few verdicts."""
 
+from functools import partial
+
 import numpy as np
 
-from oddnode.detectors.auto.verdicts.features import ATTRIBUTE, N_RANKS, Features
+from oddnode.engine.workers import NODES_PER_TASK, gather
+from oddnode.kernels.ranks import sum_curves
 from oddnode.storage import Tree
+from oddnode.verdicts.ranks import ATTRIBUTE, N_RANKS, Ranks
 
 _PENALTY = 10.0  # on the squared slopes, in verdicts
 _SEPARATION = 2.5  # standard errors between the classes, at which a term has the ordinary penalty
@@ -15,7 +19,7 @@ _STEPS = [((end * _RANK - 1) / (2 * tail) + 2).clip(0, 1) for tail in (0.25, 0.0
 _TERMS = np.array([_RANK, *_STEPS], np.float32) * (np.arange(N_RANKS) > 0)
 
 
-def fit_curves(features: Features, rows: np.ndarray, anomalous: np.ndarray, weights: np.ndarray) -> Tree:
+def fit_curves(features: Ranks, rows: np.ndarray, anomalous: np.ndarray, weights: np.ndarray) -> Tree:
     """For each column that matters, by name: what each of its ranks adds to the log-odds."""
     from sklearn.linear_model import LogisticRegression
 
@@ -33,7 +37,14 @@ def fit_curves(features: Features, rows: np.ndarray, anomalous: np.ndarray, weig
     return curves
 
 
-def _terms(features: Features) -> tuple[np.ndarray, np.ndarray]:
+def sum_of_curves(curves: Tree, names: list[str], rows: np.ndarray) -> np.ndarray:
+    """The log-odds of each row. A curve on a column that `names` lacks adds nothing."""
+    columns = np.flatnonzero([name in curves for name in names])
+    table = np.array([curves[names[at]] for at in columns], np.float32).reshape(-1, N_RANKS)
+    return gather(partial(sum_curves, rows, columns, table), len(rows), 4 * NODES_PER_TASK)
+
+
+def _terms(features: Ranks) -> tuple[np.ndarray, np.ndarray]:
     """Each term's value at each rank, and the column that it reads. An attribute also counts by its size."""
     width = len(features.names)
     terms, columns = [np.tile(_TERMS, (width, 1))], [np.repeat(np.arange(width), len(_TERMS))]

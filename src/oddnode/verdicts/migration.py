@@ -1,9 +1,10 @@
-"""What a model of format 1 learnt from verdicts, in today's form."""
+"""What models of earlier formats learnt from verdicts, in today's form."""
 
 import numpy as np
 
-from oddnode.detectors.auto.verdicts.features import ATTRIBUTE, CUT_SHARES, N_RANKS, NEAR
 from oddnode.storage import Tree
+from oddnode.verdicts.features import NEAR
+from oddnode.verdicts.ranks import ATTRIBUTE, CUT_SHARES, N_RANKS
 
 # Format 1 stored a curve over these ranks for each of these columns, by position.
 _RANKS = (0, 0.5, 0.75, 0.84, 0.92, 0.94, 0.97, 1)
@@ -11,11 +12,18 @@ _MEASURES = [
     f"measure {name}" for name in ("mismatch", "knot", "ring", "clustering", "distance", "gap", "peak")
 ]
 _COLUMNS = ("score", *_MEASURES, "degree", f"{NEAR}score", f"{NEAR}measure ring")
+_OF_THE_DETECTOR = ("score", "part", "measure")
 _WIDEST_TABLE = 256  # wider ones, and words, were read through the embedding
 
 
-def migrate(format_1_state: Tree) -> Tree:
-    """From a format-1 model's whole state, the state that `re_rank` reads.
+def from_format_2(state: Tree, threshold: float) -> Tree:
+    """The cuts of the detector's own columns go, since its scales have changed. Ranks keep their sense."""
+    kept = {name: cuts for name, cuts in state["cuts"].items() if name.split()[0] not in _OF_THE_DETECTOR}
+    return state | {"cuts": kept, "threshold": threshold}
+
+
+def from_format_1(format_1_state: Tree) -> Tree:
+    """From a format-1 model's whole state, what format 2 kept of verdicts.
 
     Its curves keep their shape over each column's ranks, and its slopes on the attributes become curves.
     """
@@ -27,11 +35,8 @@ def migrate(format_1_state: Tree) -> Tree:
     curves = {
         name: np.interp(shares, _RANKS, curve) for name, curve in zip(_COLUMNS, old["curves"], strict=True)
     }
-    cuts = {
-        name: np.interp(CUT_SHARES, table["shares"], table["knots"]).astype(np.float32)
-        for name, table in zip(_COLUMNS, old["ranks"], strict=True)
-        if name in (*_MEASURES, "degree")  # the score has a new scale
-    }
+    degrees = old["ranks"][_COLUMNS.index("degree")]
+    cuts = {"degree": np.interp(CUT_SHARES, degrees["shares"], degrees["knots"]).astype(np.float32)}
     weights, centre = (format_1_state["embedding"][key] for key in ("weights", "centre"))
     is_table = len(centre) == min(len(weights), 64) + 1 and len(weights) <= _WIDEST_TABLE
     reach, scale = (8, min(0.5, 3 * len(weights) ** -0.5)) if is_table else (1, 1)

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,12 +13,14 @@ from sklearn.metrics import roc_auc_score
 
 import oddnode
 from oddnode import Auto, Graph, OddnodeError
-from oddnode.detectors.auto.verdicts import checked_verdicts, learn, re_rank
-from oddnode.detectors.auto.verdicts.features import Features
-from oddnode.detectors.auto.verdicts.forest import fit_forest, forest_odds
-from oddnode.detectors.result import Evidence
+from oddnode.detectors.learning import scored_of
 from oddnode.kernels.ranks import byte_ranks
 from oddnode.matrices import frozen
+from oddnode.verdicts import read
+from oddnode.verdicts.features import Features
+from oddnode.verdicts.forest import fit_forest, forest_odds
+from oddnode.verdicts.ranking import Learning
+from oddnode.verdicts.scored import Attributes, Scored
 
 
 def hidden_fraud(seed):
@@ -84,7 +87,7 @@ def test_verdicts_that_tell_nothing_apart_change_no_score(verdict):
         ([1, 0], "shape"),
         ([0] * 299 + [2], "node '299' is 2"),
         ([np.nan] * 300, "is nan"),
-        (["yes"] * 300, "is 'yes'"),
+        (["yes"] * 300, "'yes'"),
     ],
 )
 def test_unreadable_verdicts_are_named(y, message):
@@ -92,14 +95,13 @@ def test_unreadable_verdicts_are_named(y, message):
         Auto().fit(planted_graph(), y)
 
 
-def re_ranked(graph, y, evidence, later=None):
-    """The learner alone, with a threshold of 1."""
-    state = learn(graph, graph.attributes, evidence, checked_verdicts(y, graph), 0, 1.0)
-    return re_rank(state, graph, graph.attributes, later or evidence, 1.0)
+def scored(graph, **parts):
+    """A detector's view, with a threshold of 1."""
+    return Scored(graph, sum(parts.values()), 1.0, lambda: Attributes(graph.attributes), parts, True)
 
 
-def evidence_of(**parts):
-    return Evidence(sum(parts.values()), parts)
+def re_ranked(graph, y, scores):
+    return Learning(scored(graph, score=scores)).learn(read(y, graph))
 
 
 def test_cleared_nodes_alone_sink_their_like():
@@ -107,9 +109,7 @@ def test_cleared_nodes_alone_sink_their_like():
     graph, alike = build(parts), parts.community == 0
     scores = (np.random.default_rng(0).random(1000) + 0.3 * alike) / 1.3
     y = np.where(scores >= np.sort(scores)[-15], 0, -1)
-    before, after = (
-        np.argsort(-s[y < 0])[:30] for s in (scores, re_ranked(graph, y, Evidence(scores)).scores)
-    )
+    before, after = (np.argsort(-s[y < 0])[:30] for s in (scores, re_ranked(graph, y, scores).scores))
     assert alike[y < 0][before].mean() == 1
     assert alike[y < 0][after].mean() < 0.3
 
@@ -118,7 +118,7 @@ def test_cleared_nodes_alone_sink_their_like():
 def test_verdicts_neither_flag_nor_unflag_other_nodes(verdict):
     graph, scores = build(communities(1000)), np.random.default_rng(0).exponential(0.3, 1000)
     y = np.where(scores >= np.sort(scores)[-15], verdict, -1)
-    after = re_ranked(graph, y, Evidence(scores)).scores[y < 0]
+    after = re_ranked(graph, y, scores).scores[y < 0]
     assert (after > 1).any() and not np.allclose(after, scores[y < 0], atol=0.01)
     np.testing.assert_array_equal(after > 1, scores[y < 0] > 1)
 
@@ -129,7 +129,7 @@ def test_many_verdicts_teach_what_no_sum_of_curves_can():
     parts.labels = (parts.attributes.prod(axis=1) > 0).astype(int)
     graph = build(parts)
     y = verdicts(graph, 400, 400)
-    scores = re_ranked(graph, y, Evidence(np.zeros(2000))).scores
+    scores = re_ranked(graph, y, np.zeros(2000)).scores
     assert roc_auc_score(graph.labels[y < 0], scores[y < 0]) > 0.9
 
 
@@ -173,11 +173,11 @@ def test_byte_ranks_are_mid_ranks_among_the_cuts(values, cuts):
 
 def test_a_nodes_own_verdict_is_no_feature_of_it():
     graph, marks = planted_graph(), np.full(300, -1)
-    features = Features(graph, graph.attributes, Evidence(np.zeros(300)))
-    features.mark(marks)
+    features = Features(scored(graph, score=np.zeros(300)))
+    features.mark(marks, np.empty(0, int))
     unmarked = features.ranks.copy()
     marks[7] = 1
-    features.mark(marks)
+    features.mark(marks, np.empty(0, int))
     changed = (features.ranks != unmarked).any(axis=1)
     assert not changed[7] and changed[graph.neighbours(7)].all()
 
@@ -189,11 +189,13 @@ def test_a_nodes_own_verdict_is_no_feature_of_it():
 def test_a_cleared_node_is_reopened_only_by_new_evidence(burst, cycle, reopened):
     graph, is_it = planted_graph(), np.arange(300) == 7
     then, now = (
-        evidence_of(burst=4.0 * is_it, cycle=0.0 * is_it),
-        evidence_of(burst=1.0 * burst * is_it, cycle=cycle * is_it),
+        scored(graph, burst=4.0 * is_it, cycle=0.0 * is_it),
+        scored(graph, burst=1.0 * burst * is_it, cycle=cycle * is_it),
     )
-    found = re_ranked(graph, np.where(is_it, 0, -1), then, now)
-    assert (found.known is None) == reopened
+    learning = Learning(then)
+    learning.learn(read(np.where(is_it, 0, -1), graph))
+    found = Learning(now, learning.state).apply()
+    assert (found.marks[7] < 0) == reopened
     assert any("new evidence reopens 1" in note for note in found.notes) == reopened
 
 
@@ -223,8 +225,8 @@ def test_a_format_1_model_keeps_its_verdicts_and_what_they_taught():
 
     # Today's ranking without verdicts is another, so the saved order can only come back from the saved one.
     parts = {name: part for name, part in saved.parts.items() if name != "verdicts"}
-    blind = Evidence(sum(parts.values()), parts, measures=now.measures)
-    taught = re_rank(model.state_["verdicts"], graph, model.vectors(graph), blind, saved.threshold)
+    blind = replace(scored_of(model, graph, now), scores=sum(parts.values()), parts=parts)
+    taught = Learning(replace(blind, threshold=saved.threshold), model.state_["verdicts"]).apply()
     others = saved.known < 0
     agreement, without = (
         spearmanr(saved.scores[others], e.scores[others]).statistic for e in (taught, blind)

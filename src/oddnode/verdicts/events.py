@@ -1,0 +1,134 @@
+"""Verdicts on events, such as chargebacks, teach the same learner to rank and flag the other events."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit
+
+from oddnode.spelling import counted
+from oddnode.storage import Tree
+from oddnode.verdicts import proof
+from oddnode.verdicts.learner import fit_learner, predict, some_unlabelled
+from oddnode.verdicts.likeness import Likeness
+from oddnode.verdicts.past import Past, event_columns
+from oddnode.verdicts.prior import odds_by_rank, ranking_trust
+from oddnode.verdicts.ranks import N_RANKS, Ranks
+from oddnode.verdicts.scored import Clue, Scored
+
+_CUT_SHARES = expit(
+    np.linspace(-9, 9, N_RANKS - 2)
+)  # finer in the tails, since bad events are far rarer than bad nodes
+_FEWEST_SETTLED = 10  # events for each confirmed one, that the period of the verdicts must hold
+_MISS_COST = 2  # in hits. So at the flag line, two events in three were confirmed.
+_FOREST_PARITY = 3  # confirmed events at which the forests count as much as the rest of the learner
+
+
+class Judged(NamedTuple):
+    """The learner's view of each event."""
+
+    odds: np.ndarray
+    raised: np.ndarray  # whether it flags the event
+    suspicions: np.ndarray  # from 0 to 1
+    suspects: np.ndarray  # the end to which they fall
+    marks: np.ndarray
+    likeness: Likeness
+    line: Tree | None
+
+    def by_node(self, n_nodes: int) -> np.ndarray:
+        """The highest suspicion that falls to each node."""
+        highest = np.zeros(n_nodes, np.float32)
+        np.maximum.at(highest, self.suspects, self.suspicions)
+        return highest
+
+    def clue(self, node: int, own: np.ndarray) -> Clue:
+        """Why a node is suspected, given the rows of its events."""
+        own = own[self.suspects[own] == node]
+        if not len(raised := own[self.raised[own]]) and len(confirmed := own[self.marks[own] == 1]):
+            return Clue(node, f"has {counted(len(confirmed), 'confirmed event')}", confirmed)
+        rows = raised if len(raised) else own[[self.suspicions[own].argmax()]]
+        likeness = self.likeness.of(rows[self.odds[rows].argmax()]) or "like confirmed events"
+        record = f" ({proof.record(self.line)})" if self.line and len(raised) else ""
+        return Clue(node, f"{counted(len(rows), 'event')} {likeness}{record}", rows)
+
+
+class EventOdds:
+    """Between the first confirmed event and the last, all the others are presumed to be normal."""
+
+    def __init__(self, scored: Scored, cuts: Tree | None = None) -> None:
+        events = scored.graph.events
+        assert events is not None
+        self._scored, self._events, self._cuts = scored, events, cuts
+        self._past = None if events.times is None else Past(events, scored.day)
+        self._own = Ranks(event_columns(scored, self._past), len(events), cuts, _CUT_SHARES)
+        self._folds = proof.folds_of(scored.graph)[events.sources]  # so that no run of events is split
+        self._prior = (
+            np.zeros(len(events)) if scored.event_scores is None else odds_by_rank(scored.event_scores)
+        )
+
+    def fit(self, marks: np.ndarray) -> Tree:
+        seed, confirmed = self._scored.seed, marks == 1
+        settled = self._settled(confirmed)
+        features = self._features(confirmed, self._lagged_cutoffs(settled))
+        unlabelled = some_unlabelled(marks, settled, seed)
+        learner = fit_learner(features, marks, unlabelled, seed)
+        learner |= {"cuts": features.cuts, "trust": ranking_trust(self._prior, marks, unlabelled)}
+        rows, confirmed, folds = features.ranks[settled], confirmed[settled], self._folds[settled]
+        if proof.can_learn(confirmed, folds):
+            learner["forests"] = proof.fit_forests(features.names, rows, confirmed, folds, seed)
+            odds = proof.held_out_odds(learner["forests"], features.names, rows, folds)
+            learner["line"] = proof.fit_line(odds, confirmed, _MISS_COST)
+        self._cuts = features.cuts
+        return learner
+
+    def judge(self, learner: Tree, marks: np.ndarray) -> Judged:
+        confirmed, line = marks == 1, learner.get("line")
+        features = self._features(confirmed, self._cutoffs(confirmed))
+        odds = learner["trust"] * self._prior + predict(learner, features, slice(None))
+        raised, suspicions = np.zeros(len(marks), bool), confirmed.astype(np.float32)
+        if "forests" in learner:
+            held_out = proof.held_out_odds(learner["forests"], features.names, features.ranks, self._folds)
+            odds += held_out * learner["confirmed"] ** 0.5 / _FOREST_PARITY
+            if line:
+                raised = (held_out >= line["odds"]) & (marks < 0)
+                suspicions[~confirmed] = np.exp(np.minimum(held_out - line["odds"], 0))[~confirmed]
+        suspects = self._suspects(suspicions)  # before cleared events drop out, which must move no blame
+        suspicions[marks == 0] = 0
+        return Judged(odds, raised, suspicions, suspects, marks, Likeness(learner, features, "events"), line)
+
+    def _features(self, confirmed: np.ndarray, cutoffs: np.ndarray | None) -> Ranks:
+        if self._past is None or cutoffs is None:
+            return self._own
+        return self._own.beside(
+            Ranks(self._past.contacts(confirmed, cutoffs), len(cutoffs), self._cuts, _CUT_SHARES)
+        )
+
+    def _settled(self, confirmed: np.ndarray) -> np.ndarray:
+        """The rows of the period that verdicts cover, or all if it is too short to show what is usual."""
+        if (times := self._events.times) is not None and confirmed.any():
+            first, last = np.fmin.reduce(times[confirmed]), np.fmax.reduce(times[confirmed])
+            rows = np.flatnonzero(confirmed | ((times >= first) & (times <= last)))
+            if len(rows) >= _FEWEST_SETTLED * np.count_nonzero(confirmed):
+                return rows
+        return np.arange(len(confirmed))
+
+    def _cutoffs(self, confirmed: np.ndarray) -> np.ndarray | None:
+        """After the last confirmed event, that an event is not confirmed says nothing."""
+        if (times := self._events.times) is None:
+            return None
+        return np.minimum(times, np.nextafter(np.fmax.reduce(times[confirmed], initial=-np.inf), np.inf))
+
+    def _lagged_cutoffs(self, settled: np.ndarray) -> np.ndarray | None:
+        """Verdicts come late. So each event learns from those up to a random moment before it."""
+        if (times := self._events.times) is None:
+            return None
+        lags = np.random.default_rng(self._scored.seed).random(len(times)) ** 2
+        return times - lags * np.maximum(times - np.fmin.reduce(times[settled]), 0)
+
+    def _suspects(self, suspicions: np.ndarray) -> np.ndarray:
+        """For each event, the end at which suspicion is thicker: a stolen card, or a hacked terminal."""
+        events, n = self._events, self._scored.graph.n_nodes
+        mass = np.bincount(events.sources, suspicions**2, n) + np.bincount(events.targets, suspicions**2, n)
+        thickness = mass**2 / (np.diff(events.sent_starts) + np.diff(events.received_starts)).clip(1)
+        return np.where(
+            thickness[events.sources] >= thickness[events.targets], events.sources, events.targets
+        )

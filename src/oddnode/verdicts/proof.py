@@ -1,0 +1,68 @@
+"""The forests that may flag. Each row is scored by one that never saw it, so their precision can be measured.
+
+They learn what is confirmed against all the rest, judged or not. So clearing a node or an event changes
+nothing here, and cannot take away another's flag.
+"""
+
+import zlib
+
+import numpy as np
+
+from oddnode.graph import Graph
+from oddnode.storage import Tree
+from oddnode.verdicts.forest import fit_forest, forest_odds
+
+ENOUGH = 10  # confirmed rows to learn from; also how many more hits than misses a flag line must show
+_FOLDS = 4
+_TREES = 32  # for each fold
+_MOST_ROWS = 1 << 15  # of each kind, that a forest learns from
+_SHRINKAGE = 2.0  # rows
+
+
+def folds_of(graph: Graph) -> np.ndarray:
+    """Each node's fold. It goes by id, so that it stays the same as the graph grows."""
+    return np.array([zlib.crc32(str(node).encode()) % _FOLDS for node in graph.ids.tolist()], np.int8)
+
+
+def fit_forests(
+    names: list[str], rows: np.ndarray, confirmed: np.ndarray, folds: np.ndarray, seed: int
+) -> list[Tree]:
+    """For each fold, a forest that has learnt from the other folds."""
+    rng, forests = np.random.default_rng(seed), []
+    for fold in range(_FOLDS):
+        kinds = (np.flatnonzero((folds != fold) & (confirmed == kind)) for kind in (True, False))
+        chosen = np.concatenate([rng.permutation(own)[:_MOST_ROWS] for own in kinds])
+        weights = np.ones(len(chosen))
+        forests.append(
+            fit_forest(names, rows[chosen], confirmed[chosen], weights, seed + fold, _TREES, _SHRINKAGE)
+        )
+    return forests
+
+
+def held_out_odds(forests: list[Tree], names: list[str], rows: np.ndarray, folds: np.ndarray) -> np.ndarray:
+    """The log-odds of each row, from the forest of its fold."""
+    odds = np.zeros(len(rows))
+    for fold, forest in enumerate(forests):
+        if len(own := np.flatnonzero(folds == fold)):
+            odds[own] = forest_odds(forest, names, rows[own])
+    return odds
+
+
+def fit_line(odds: np.ndarray, confirmed: np.ndarray, miss_cost: float) -> Tree | None:
+    """The line above which hits outweigh misses most, and their counts. None if they never clearly do."""
+    levels, level_of = np.unique(-odds, return_inverse=True)
+    hits, misses = (np.bincount(level_of, kind, len(levels)).cumsum() for kind in (confirmed, ~confirmed))
+    gains = hits - miss_cost * misses
+    if not len(gains) or gains[best := gains.argmax()] < ENOUGH:
+        return None
+    return {"odds": float(-levels[best]), "hits": int(hits[best]), "misses": int(misses[best])}
+
+
+def record(line: Tree) -> str:
+    return f"{line['hits']:,} of {line['hits'] + line['misses']:,} as like were confirmed"
+
+
+def can_learn(confirmed: np.ndarray, folds: np.ndarray) -> bool:
+    """Whether each forest would have both kinds of row."""
+    has_both = all(len(np.unique(folds[confirmed == kind])) > 1 for kind in (True, False))
+    return has_both and np.count_nonzero(confirmed) >= ENOUGH
