@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import average_precision_score, roc_auc_score
 
-from oddnode import MIDAS, Graph, benchmark
+from oddnode import MIDAS, Graph, benchmark, load_dataset
 from oddnode.bench.one_liners import ONE_LINERS
 from oddnode.bench.subjects import Subject
 from oddnode.bench.tables import suite_means
@@ -87,3 +87,12 @@ def test_pyods_best_is_the_best_of_its_detectors(tmp_path, fits):
     [best] = [t for t in benchmark(graph, "midas", folder=tmp_path) if t.variant.title == "PyOD's best"]
     areas = [roc_auc_score(graph.events.labels, peer(graph)["event_scores"]) for peer in PEERS.values()]
     assert best.measures["event_roc_auc"] == pytest.approx(max(areas)) and best.measures["roc_auc"] > 0.9
+
+
+def test_a_log_is_found_by_name_with_the_labels_of_its_events(tmp_path):
+    (folder := tmp_path / "logs/tide").mkdir(parents=True)
+    (folder / "edges.csv").write_text("source,target,time,label\na,b,1,0\nb,c,2,1\n")
+    (folder / "nodes.csv").write_text("id,label\na,0\nb,1\nc,\n")
+    graph = load_dataset("tide", tmp_path)
+    assert (graph.events.labels.tolist(), graph.labels.tolist()) == ([0, 1], [0, 1, -1])
+    assert not graph.events.values and not graph.events.categories

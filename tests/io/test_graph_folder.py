@@ -88,6 +88,10 @@ def test_the_released_format_2_opens_whole():
     assert_same(read_graph(Path(__file__).parents[1] / "core/released/format-2/graph"), timed_graph())
 
 
+def test_the_released_format_3_opens_whole():
+    assert_same(read_graph(Path(__file__).parents[1] / "core/released/format-3-events/graph"), whole_graph())
+
+
 def test_a_log_may_have_no_rows_and_no_times(tmp_path):
     events = Events.from_rows(2, [], [], [Relation("pairs", directed=False)])
     write_graph(tmp_path / "g", Graph(np.zeros((2, 2))).replace(events=events))

@@ -8,6 +8,7 @@ import subprocess
 import sys
 from contextlib import closing
 
+import duckdb
 import openpyxl
 import pytest
 from hypothesis import given, settings
@@ -48,6 +49,16 @@ def test_reading_sqlite_keeps_the_callers_locks_and_so_every_commit(tmp_path, so
         assert path.with_name("bank.db-wal").exists()
         ours.execute("INSERT INTO p VALUES ('e', 'f')")
     assert elsewhere(path, "SELECT count(*) FROM p") == "[(5,)]"
+
+
+@on_linux
+def test_a_duckdb_file_that_the_caller_writes_stays_locked(tmp_path):
+    script = "import fcntl, sys; fcntl.lockf(open(sys.argv[1], 'r+b'), fcntl.LOCK_EX | fcntl.LOCK_NB)"
+    with duckdb.connect(path := tmp_path / "bank.db"):
+        with pytest.raises(OddnodeError, match="in use"):
+            cells(path)
+        other = subprocess.run([sys.executable, "-S", "-c", script, path], capture_output=True, text=True)
+        assert "BlockingIOError" in other.stderr
 
 
 @pytest.mark.parametrize("writable", [True, False])

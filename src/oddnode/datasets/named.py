@@ -1,8 +1,12 @@
 """Benchmark graphs by name: from a folder that the user names, else downloaded once, checked and cached."""
 
+import gzip
 import hashlib
 import logging
 import os
+import re
+import zlib
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,6 +15,7 @@ from oddnode.errors import OddnodeError, unknown
 from oddnode.graph import Graph
 from oddnode.io import read_graph
 from oddnode.io.formats.folder import MANIFEST
+from oddnode.io.limits import LONGEST_LINE
 
 log = logging.getLogger("oddnode")
 
@@ -101,7 +106,8 @@ class Location(NamedTuple):
         if not self.holds_tables:
             return read_graph(self.path, **options)
         if edges := _table(self.path, "edges"):
-            return read_graph(edges, _table(self.path, "nodes"), label="label")
+            event_label = "label" if _has_label(edges) else None
+            return read_graph(edges, _table(self.path, "nodes"), label="label", event_label=event_label)
         logs = [_table(self.path, name) for name in ("transactions", "logins")]
         return read_graph(logs, _table(self.path, "accounts"), label="label", **_BANK_OPTIONS)
 
@@ -185,6 +191,16 @@ def _holds_tables(folder: Path) -> bool:
 
 def _table(folder: Path, name: str) -> Path | None:
     return next(filter(os.path.isfile, (folder / f"{name}.csv", folder / f"{name}.csv.gz")), None)
+
+
+def _has_label(table: Path) -> bool:
+    """A table that cannot be read has none here, and the reader then says why."""
+    with (
+        suppress(OSError, EOFError, zlib.error),
+        (gzip.open if table.suffix == ".gz" else open)(table, "rb") as file,
+    ):
+        return b"label" in re.split(rb"[^\w ]+", file.readline(LONGEST_LINE).lower())
+    return False
 
 
 def _download(file_name: str, published: Published) -> Path:

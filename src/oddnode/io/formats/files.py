@@ -6,9 +6,12 @@ import gzip
 import os
 import shutil
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
+
+import psutil
 
 from oddnode.errors import OddnodeError
 from oddnode.io.copies import scratch_file
@@ -20,6 +23,7 @@ STANDARD_INPUT = Path("-")
 _BLOCK = 1 << 22
 _GZIP_START = b"\x1f\x8b"
 _SQLITE_START = b"SQLite format 3\0"
+_DUCKDB_SUFFIXES = (".duckdb", ".ddb", ".db")
 _piped_to: WeakKeyDictionary[Database, Path] = WeakKeyDictionary()
 
 
@@ -30,11 +34,21 @@ class File(NamedTuple):
     name: str
 
     def head(self, size: int) -> bytes:
-        """The first bytes. An SQLite file is not opened, and gives only those that they all share."""
-        if application_id(self.path) is not None:
-            return _SQLITE_START[:size]
+        """The first bytes. Closing a database would drop this process's locks on it, so none is opened."""
+        if start := start_of_database(self.path):
+            return start[:size]
         with self.path.open("rb") as stream:
             return stream.read(size)
+
+
+def start_of_database(path: Path) -> bytes | None:
+    """The first bytes of any SQLite file, or of a DuckDB file that this process has open. Otherwise None."""
+    if os.name == "posix" and path.suffix.lower() in _DUCKDB_SUFFIXES:
+        for held in (each for each in psutil.Process().open_files() if each.path == str(path.resolve())):
+            with suppress(OSError):  # another thread has closed it since
+                if (start := os.pread(held.fd, 20, 0))[8:12] == b"DUCK":
+                    return start
+    return None if application_id(path) is None else _SQLITE_START
 
 
 def checked(source: Any) -> Any:

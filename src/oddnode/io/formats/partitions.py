@@ -11,9 +11,9 @@ from urllib.parse import unquote
 
 from oddnode.errors import OddnodeError
 from oddnode.io.database import literal
-from oddnode.io.formats.files import form, matches
+from oddnode.io.formats.files import form, matches, start_of_database
 from oddnode.io.formats.folder import is_graph_folder
-from oddnode.io.formats.sqlite import COMPANIONS, application_id
+from oddnode.io.formats.sqlite import COMPANIONS
 from oddnode.io.limits import check_rows
 from oddnode.io.notes import listed
 from oddnode.io.schema import names
@@ -130,7 +130,7 @@ def _check_no_copies(files: list[Path]) -> None:
 def _check_no_twins(files: list[Path]) -> None:
     """A file that was downloaded twice would count each row twice. Only files of one size are read."""
     by_size: defaultdict[tuple[Path, int], list[Path]] = defaultdict(list)
-    for file in (file for file in files if application_id(file) is None):
+    for file in (file for file in files if not start_of_database(file)):
         by_size[file.parent, file.stat().st_size].append(file)
     for alike in (alike for alike in by_size.values() if len(alike) > 1):
         seen: dict[bytes, Path] = {}
