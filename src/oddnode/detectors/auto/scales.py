@@ -1,8 +1,10 @@
 """The scales that several kinds of evidence share. None is in money, or a share of the log."""
 
 # In days, as `Timeline` counts them.
+LONG = 10.0  # what goes on for longer is a way of life, and no episode
 SOON = 3.0  # about how long stolen money rests
 CLOSE = 0.3  # events so near are one occasion
+AT_ONCE = 0.05  # about an hour: a shorter delay says no more
 
 SEVERAL = 5  # members of a block, or shared neighbours in a knot; fewer come together by chance
 LIFT = 3  # times what the nodes' degrees explain, from which links are dense

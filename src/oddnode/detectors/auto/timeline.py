@@ -1,7 +1,7 @@
 """Each node's payments, visits or reviews in order of time, on scales that come from the log itself.
 
 Time is counted in days' worth of the log's traffic, so that nights, pay days and coarse dates surprise
-nobody. An amount is a level on a fine logarithmic scale of its currency.
+nobody. An amount is a level on one fine logarithmic scale, on which each currency's usual amount is the same.
 """
 
 from functools import cached_property, partial
@@ -10,21 +10,40 @@ from typing import NamedTuple
 import numpy as np
 
 from oddnode.detectors.auto.scales import SLOTS
+from oddnode.detectors.auto.stamps import (
+    FIRST,
+    LEFT_OUT,
+    LEVELS,
+    LEVELS_PER_E,
+    STANDING,
+    TICKS,
+    log_units,
+    or_empty,
+    stamp_events,
+)
 from oddnode.engine.scratch import allocate, stow
 from oddnode.engine.workers import Task, stacked
 from oddnode.graph import Events
 from oddnode.graph.batches import in_batches
+from oddnode.graph.events import NO_SOURCE, NO_TARGET
 from oddnode.kernels import kernel
 from oddnode.kernels.lanes import AHEAD, prefetch
 
-LEVELS_PER_E = 500  # so that one level is 0.2% above the last
-LEVELS = 1 << 15  # for each currency: from e⁻³² to e³²
-_TICKS = 1 << 20  # of the clock, across the log
+__all__ = [
+    "FIRST",
+    "LEVELS",
+    "LEVELS_PER_E",
+    "STANDING",
+    "or_empty",
+]  # what readers of entries need of stamps
+
+CASH = -1  # the partner in an event that has only one end
 
 # `early` and `late` are the days before this event's tick and up to its end; NaN without a time. From one
 # event to a later one, `(late - early) / days` is the chance that a random event falls between them.
 _ENTRY = np.dtype(
-    [("row", "i4"), ("partner", "i4"), ("level", "i4"), ("early", "f4"), ("late", "f4")], align=True
+    [("row", "i4"), ("partner", "i4"), ("level", "i2"), ("tie", "u1"), ("early", "f4"), ("late", "f4")],
+    align=True,
 )
 
 
@@ -46,36 +65,24 @@ class Side(NamedTuple):
 class Timeline:
     """The directed events between two nodes: no link, self-loop, failure, reversal or cash.
 
-    `amount_cdf[level]` is the share of its currency's amounts below a level. An entry without an amount has
-    the level -1. A negative amount counts by its size.
+    `amount_cdf[level]` is the share of amounts below a level. An entry without an amount has the level -1.
+    A negative amount counts by its size. `money` is the two sides again, with cash among their entries.
     """
 
     def __init__(self, events: Events, day: float) -> None:
         self.events, self.n_nodes = events, len(events.sent_starts) - 1
-        usable = np.array([relation.is_action for relation in events.relations])
-        currencies, codes = np.unique([r.currency for r in events.relations], return_inverse=True)
-        log = _Log(
-            events.sent_starts,
-            events.targets,
-            events.relation_codes,
-            or_empty(events.times),
-            or_empty(events.amounts),
-            np.where(usable, codes, -1),
-            np.frombuffer(b"", np.uint8) if events.marks is None else events.marks,
-        )
-        first, step = _ticks(log)
-        stamps = self.each_node(partial(_stamps, log, first, step), "Ordering events", events.sent_starts)
-        sent, received = np.diff(events.sent_starts), np.diff(events.received_starts)
-        ticks, levels = _histograms(stamps, events.sources, events.targets, len(currencies), sent, received)
+        self._log_units = log_units(events)
+        stamps, tick = stamp_events(events, self._log_units, day)
+        ticks, levels, n_cash = _histograms(stamps)
         self.timed, self.has_amounts = bool(np.count_nonzero(ticks) > 1), bool(levels.any())
         used = np.flatnonzero(ticks)  # each stands for the mean gap between them, the last one too
-        self.days = float(np.ptp(used) * step / day * len(used) / (len(used) - 1)) if self.timed else 1.0
+        self.days = float(np.ptp(used) * tick * len(used) / (len(used) - 1)) if self.timed else 1.0
         before = np.append(0, self.days * ticks.cumsum() / max(ticks.sum(), 1)).astype(np.float32)
-        shares = (levels.cumsum(axis=1) - levels) / levels.sum(axis=1, keepdims=True).clip(1)
-        self.amount_cdf = shares.ravel().astype(np.float32)
-        entries = partial(_entries, stamps, events.targets, before)
-        self.sent = self._side(partial(entries, events.sent_starts, events.by_target[:0]), sent)
-        self.received = self._side(partial(entries, events.received_starts, events.by_target), received)
+        self.amount_cdf = (levels.cumsum() - levels) / max(levels.sum(), 1)
+        self.sent, self.received = self._sides(stamps, before, NO_SOURCE | NO_TARGET, NO_SOURCE | NO_TARGET)
+        self.money = (
+            self._sides(stamps, before, NO_SOURCE, NO_TARGET) if n_cash else (self.sent, self.received)
+        )
 
     @cached_property
     def arrivals(self) -> np.ndarray:
@@ -94,9 +101,36 @@ class Timeline:
         """`task(start, stop)` over all ranges of nodes: a row for each or, with `starts`, for each entry."""
         return stacked(task, self.n_nodes, stage, starts)
 
-    def _side(self, task: Task[np.ndarray], counts: np.ndarray) -> Side:
-        starts = stow(np.append(0, counts.cumsum()))
-        return Side(starts, self.each_node(task, starts=starts), self.days)
+    def ends(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The sources and the targets of these events, with CASH for an end that one lacks."""
+        events = self.events
+        marks = np.zeros(len(rows), np.uint8) if events.marks is None else events.marks[rows]
+        sources = np.where(marks & NO_SOURCE, CASH, events.sources[rows])
+        return sources, np.where(marks & NO_TARGET, CASH, events.targets[rows])
+
+    def worth(self, rows: np.ndarray) -> np.ndarray:
+        """The amounts of these events, all in the currency of the first."""
+        assert self.events.amounts is not None
+        log_units = self._log_units[self.events.relation_codes[rows]]
+        return np.abs(self.events.amounts[rows]) * np.exp(log_units[:1] - log_units)
+
+    def _sides(
+        self, stamps: np.ndarray, before: np.ndarray, not_sent: int, not_received: int
+    ) -> tuple[Side, Side]:
+        """Without the events that have these marks."""
+        events = self.events
+
+        def side(nodes: np.ndarray, all_starts: np.ndarray, rows: np.ndarray, skipped: int) -> Side:
+            counts = np.diff(all_starts)
+            _take_off(stamps, nodes, skipped, counts)
+            starts = stow(np.append(0, counts.cumsum()))
+            task = partial(_entries, stamps, events.targets, before, all_starts, rows, skipped)
+            return Side(starts, self.each_node(task, starts=starts), self.days)
+
+        return (
+            side(events.sources, events.sent_starts, events.by_target[:0], not_sent | LEFT_OUT),
+            side(events.targets, events.received_starts, events.by_target, not_received | LEFT_OUT),
+        )
 
 
 @kernel
@@ -127,85 +161,23 @@ def scan_statistic(count: int, total: int, share: float) -> float:
     return inside if count == total else inside + (total - count) * np.log((1 - found) / (1 - share))
 
 
-def or_empty(values: np.ndarray | None) -> np.ndarray:
-    """For a kernel, which cannot take None."""
-    return np.frombuffer(b"") if values is None else np.asarray(values)
-
-
-class _Log(NamedTuple):
-    sent_starts: np.ndarray
-    targets: np.ndarray
-    relations: np.ndarray
-    times: np.ndarray  # empty if there are none, and so are the amounts
-    amounts: np.ndarray
-    currencies: np.ndarray  # for each relation; -1 for one that is left out
-    marks: np.ndarray  # or empty
-
-
-# All that an entry needs of an event, in one place, since receivers read them in no order. The source is -1
-# for an event that is left out.
-_STAMP = np.dtype([("source", "i4"), ("tick", "i4"), ("level", "i4")])
-
-
-def _ticks(log: _Log) -> tuple[float, float]:
-    """When the first tick starts, and its length. A few stray dates must not coarsen the clock."""
-    times = log.times[:: len(log.times) // _TICKS + 1]
-    times = times[np.isfinite(times)]
-    if not len(times):
-        return 0.0, 1.0
-    least, low, high, most = np.quantile(times, [0, 0.01, 0.99, 1])
-    reach = (high - low) or np.inf
-    first, last = max(least, low - reach), min(most, high + reach)
-    return float(first), float(last - first) / (_TICKS - 1) or 1.0
-
-
 @kernel
-def _tick(log: _Log, row: int, first: float, step: float) -> int:
-    if not len(log.times) or np.isnan(log.times[row]):
-        return -1
-    return int(min(max((log.times[row] - first) / step + 0.5, 0), _TICKS - 1))
-
-
-@kernel
-def _level(log: _Log, row: int) -> int:
-    if not len(log.amounts) or not abs(log.amounts[row]) > 0:
-        return -1
-    level = np.log(abs(log.amounts[row])) * LEVELS_PER_E + LEVELS / 2
-    return log.currencies[log.relations[row]] * LEVELS + int(min(max(level, 256), LEVELS - 256))
-
-
-@kernel
-def _stamps(log: _Log, first: float, step: float, start: int, stop: int) -> np.ndarray:
-    stamps = np.empty(log.sent_starts[stop] - log.sent_starts[start], _STAMP)
-    for node in range(start, stop):
-        for row in range(log.sent_starts[node], log.sent_starts[node + 1]):
-            stamp = stamps[row - log.sent_starts[start]]
-            is_usable = log.currencies[log.relations[row]] >= 0 and log.targets[row] != node
-            is_marked = len(log.marks) > 0 and log.marks[row] != 0
-            stamp.source = node if is_usable and not is_marked else -1
-            stamp.tick, stamp.level = _tick(log, row, first, step), _level(log, row)
-    return stamps
-
-
-@kernel
-def _histograms(
-    stamps: np.ndarray,
-    sources: np.ndarray,
-    targets: np.ndarray,
-    n_currencies: int,
-    sent: np.ndarray,
-    received: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Of ticks and of levels. Events that are left out are taken off the counts `sent` and `received`."""
-    ticks, levels = np.zeros(_TICKS, np.int32), np.zeros(n_currencies * LEVELS, np.int32)
-    for row, stamp in enumerate(stamps):
-        if stamp.source >= 0:
+def _histograms(stamps: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
+    """Of ticks and of levels, and the number of events in cash."""
+    ticks, levels, n_cash = np.zeros(TICKS, np.int32), np.zeros(LEVELS, np.int32), 0
+    for stamp in stamps:
+        if not stamp.tie & LEFT_OUT:
             ticks[stamp.tick] += stamp.tick >= 0
             levels[stamp.level] += stamp.level >= 0
-        else:
-            sent[sources[row]] -= 1
-            received[targets[row]] -= 1
-    return ticks, levels.reshape(n_currencies, LEVELS)
+            n_cash += stamp.tie & (NO_SOURCE | NO_TARGET) != 0
+    return ticks, levels, n_cash
+
+
+@kernel
+def _take_off(stamps: np.ndarray, nodes: np.ndarray, skipped: int, counts: np.ndarray) -> None:
+    for row, stamp in enumerate(stamps):
+        if stamp.tie & skipped:
+            counts[nodes[row]] -= 1
 
 
 @kernel
@@ -215,6 +187,7 @@ def _entries(
     before: np.ndarray,
     starts: np.ndarray,
     rows: np.ndarray,
+    skipped: int,
     start: int,
     stop: int,
 ) -> np.ndarray:
@@ -224,10 +197,10 @@ def _entries(
         row = rows[at] if len(rows) else at
         prefetch(stamps, rows[min(at + 2 * AHEAD, len(rows) - 1)] if len(rows) else at, 1)
         stamp = stamps[row]
-        if stamp.source >= 0:
-            entry = entries[filled]
-            entry.row, entry.level = row, stamp.level
-            entry.partner = stamp.source if len(rows) else targets[row]
+        if not stamp.tie & skipped:
+            entry, partner = entries[filled], stamp.source if len(rows) else targets[row]
+            entry.row, entry.level, entry.tie = row, stamp.level, stamp.tie
+            entry.partner = CASH if stamp.tie & (NO_SOURCE | NO_TARGET) else partner
             entry.early = before[stamp.tick] if stamp.tick >= 0 else np.nan
             entry.late = before[stamp.tick + 1] if stamp.tick >= 0 else np.nan
             filled += 1

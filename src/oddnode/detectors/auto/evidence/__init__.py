@@ -12,6 +12,7 @@ _FILES_AND_CLASSES = [
     "large_amount.LargeAmount",
     "pass_through.PassThrough",
     "cycle.Cycle",
+    "chain.Chain",
     "burst.Burst",
     "fan.Fan",
     "repeated_amount.RepeatedAmount",

@@ -1,23 +1,16 @@
 """Pass-through: money that leaves soon after it came, and nearly whole, as through a mule's account."""
 
-from functools import partial
-
 import numpy as np
 
 from oddnode.detectors.auto.calibration import Measure
-from oddnode.detectors.auto.evidence.wording import how_many, within
-from oddnode.detectors.auto.scales import NEAREST, SOON
+from oddnode.detectors.auto.evidence.wording import between, how_many, money, within
+from oddnode.detectors.auto.passages import Passages
 from oddnode.detectors.auto.scene import Kind
-from oddnode.detectors.auto.timeline import LEVELS_PER_E, Side, timed_entries
+from oddnode.detectors.auto.timeline import scan_statistic
+from oddnode.detectors.auto.tracing import SEARCHED
 from oddnode.detectors.result import Sign
 from oddnode.kernels import kernel
 from oddnode.storage import Tree
-
-MOST_KEPT = int(-np.log(0.8) * LEVELS_PER_E)  # levels: a go-between keeps up to a fifth
-SAME = LEVELS_PER_E // 50  # levels: amounts within 2% count as the same, since people pay round sums
-
-# For each received entry: the sent entry that passed it on, or -1, and −log of the chance of such a match.
-_MATCH = np.dtype([("onward", "i4"), ("surprise", "f4")])
 
 
 class PassThrough(Kind):
@@ -27,83 +20,51 @@ class PassThrough(Kind):
         return self.scene.has_times and self.scene.has_amounts
 
     def measure(self, state: Tree) -> dict[str, Measure]:
-        timeline = self.scene.timeline
-        task = partial(_match, timeline.sent, timeline.received, timeline.amount_cdf)
-        self.matches = timeline.each_node(task, "Following money", timeline.received.starts)
-        totals = timeline.each_node(partial(_totals, timeline.sent, timeline.received, self.matches))
-        return {self.name: self.pattern(totals)}
-
-    def pattern(self, totals: np.ndarray) -> Measure:
-        """A sum over matches, as a measure of the nodes that both receive and send."""
-        activity = np.minimum(self.scene.timeline.sent.counts, self.scene.timeline.received.counts)
-        return self.scene.pattern(np.where(activity > 0, totals, np.nan), activity)
+        self.passages = passages = Passages.of_money(self.scene.timeline)
+        sent, received = (side.counts for side in self.scene.timeline.money)
+        # The best of many delays and ratios is closer than any one of them.
+        self.strengths = passages.heads["surprise"] + passages.largeness - np.log(SEARCHED) / 2
+        order = np.lexsort((-self.strengths, passages.nodes))
+        activity = np.minimum(sent, received)
+        totals, self.weakest = np.where(activity > 0, 0, np.nan), np.zeros(len(activity))
+        _berk_jones(passages.nodes, self.strengths[order], received, totals, self.weakest)
+        return {self.name: self.scene.pattern(totals, activity)}
 
     def describe(self, node: int) -> Sign | None:
-        timeline = self.scene.timeline
-        events, received = timeline.events, timeline.received.of(node)
-        matches = self.matches[timeline.received.starts[node] :][: len(received)]
-        telling = matches["surprise"] > np.log(max(len(received), 1))
-        if not telling.any() or events.amounts is None or events.times is None:
+        timeline, own = self.scene.timeline, self.passages.at(node)
+        events, times = timeline.events, self.scene.times
+        # Those that made the score, and all others that are more than chance gives the node.
+        least = min(self.weakest[node], np.log(SEARCHED * len(timeline.money[1].of(node)) + 1))
+        told = [self.passages.rows(passage) for passage in own[self.strengths[own] >= least]]
+        if not told or times is None:
             return None
-        came, went = received["row"][telling], timeline.sent.entries["row"][matches["onward"][telling]]
-        shares = np.abs(events.amounts[went] / events.amounts[came])
-        least, most = f"{shares.min():.0%}", f"{shares.max():.0%}"
-        share = least if least == most else f"{least[:-1]} to {most}"
-        delay = within(events, float(np.max(events.times[went] - events.times[came])))
-        each = "each" if len(came) > 1 else "it"
-        text = f"received {how_many(events, came)} and passed on {share} of {each} {delay}"
-        return Sign(text, np.concatenate([came, went]))
+        shares = []
+        for came, went in told:
+            worth = timeline.worth(np.concatenate([came, went]))
+            shares.append(worth[len(came) :].sum() / worth[: len(came)].sum())
+        share = between(f"{min(shares):.0%}", f"{max(shares):.0%}").replace("% to", " to")
+        delay = within(events, max(float(times[went[-1]] - times[came[0]]) for came, went in told))
+        came, went = (np.concatenate(side) for side in zip(*told, strict=True))
+        total = money(events, came[0], timeline.worth(came).sum())
+        received = total if len(came) == 1 else f"{how_many(events, came)}, {total} in all,"
+        each = "it" if len(told) == 1 else "each" if len(came) == len(told) else "each sum"
+        pieces = f", in {how_many(events, went)}" if len(went) != len(came) else ""
+        return Sign(
+            f"received {received} and passed on {share} of {each} {delay}{pieces}", np.append(came, went)
+        )
 
 
 @kernel
-def _match(sent: Side, received: Side, amount_cdf: np.ndarray, start: int, stop: int) -> np.ndarray:
-    """Give each payment in the least likely payment out that follows it. A refund is no match."""
-    matches = np.zeros(received.starts[stop] - received.starts[start], _MATCH)
-    for match in matches:
-        match.onward = -1
-    for node in range(start, stop):
-        ins, outs = timed_entries(received, node), timed_entries(sent, node)
-        if not len(ins) or not len(outs):
-            continue
-        taken, first = np.zeros(len(outs), np.bool_), 0
-        for at, came in enumerate(ins):
-            while first < len(outs) and outs[first].early < came.early:
-                first += 1
-            best, least_chance = -1, 1.0
-            for candidate in range(first, min(first + NEAREST, len(outs))):
-                went = outs[candidate]
-                delay, kept = went.late - came.early, came.level - went.level
-                if delay > SOON:
-                    break
-                if went.level >= 0 and 0 <= kept <= MOST_KEPT and went.partner != came.partner:
-                    as_close = amount_cdf[came.level + 1] - amount_cdf[came.level - max(kept, SAME)]
-                    chance = len(outs) / sent.days * delay * as_close
-                    if chance < least_chance and not taken[candidate]:
-                        best, least_chance = candidate, chance
-            if best >= 0:
-                taken[best] = True
-                match = matches[received.starts[node] - received.starts[start] + at]
-                match.onward, match.surprise = sent.starts[node] + best, -np.log(max(least_chance, 1e-9))
-    return matches
+def _berk_jones(
+    nodes: np.ndarray, surprises: np.ndarray, tries: np.ndarray, totals: np.ndarray, weakest: np.ndarray
+) -> None:
+    """For each node, how unlikely it is that so many of its tries are so surprising, at the best threshold.
 
-
-@kernel
-def _totals(sent: Side, received: Side, matches: np.ndarray, start: int, stop: int) -> np.ndarray:
-    """The surprise of a node's matches, given its number of tries.
-
-    The best is left out, since once is no habit. So is a standing order, such as rent that is paid on pay
-    day, which repeats the last match's payee and amount.
+    A node's surprises come together, in falling order. Berk and Jones 1979.
     """
-    totals = np.zeros(stop - start, np.float32)
-    for node in range(start, stop):
-        own = matches[received.starts[node] : received.starts[node + 1]]
-        total, best, last = 0.0, 0.0, (-1, -1)
-        for match in own:
-            surprise = match.surprise - np.log(len(own))
-            if surprise > 0:
-                went = sent.entries[match.onward]
-                if (went.partner, went.level) != last:
-                    total, best = total + surprise, max(surprise, best)
-                last = (int(went.partner), int(went.level))
-        totals[node - start] = total - best
-    return totals
+    count = 0
+    for at, node in enumerate(nodes):
+        count = count + 1 if at and nodes[at - 1] == node else 1
+        total = scan_statistic(count, tries[node], np.exp(-surprises[at]))
+        if node >= 0 and total > totals[node]:
+            totals[node], weakest[node] = total, surprises[at]

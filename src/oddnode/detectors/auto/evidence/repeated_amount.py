@@ -5,21 +5,24 @@ from functools import partial
 import numpy as np
 
 from oddnode.detectors.auto.calibration import Measure
-from oddnode.detectors.auto.evidence.pass_through import SAME
-from oddnode.detectors.auto.evidence.wording import how_many, money, name_of
-from oddnode.detectors.auto.scales import NEAREST, SOON
+from oddnode.detectors.auto.evidence.wording import between, how_many, money, names_of, span_of
+from oddnode.detectors.auto.scales import CLOSE, LONG
 from oddnode.detectors.auto.scene import Kind
-from oddnode.detectors.auto.timeline import LEVELS_PER_E, Side, scan_statistic, timed_entries
+from oddnode.detectors.auto.timeline import CASH, LEVELS, LEVELS_PER_E, STANDING, Side, timed_entries
 from oddnode.detectors.result import Sign
+from oddnode.engine.workers import NODES_PER_TASK, gather
 from oddnode.kernels import kernel
 from oddnode.storage import Tree
 
-_BAND = LEVELS_PER_E // 10  # levels: like amounts are within 10% of each other
-_FEWEST = 4  # payments that make a habit
+_STEP = LEVELS_PER_E // 20  # levels: a band starts every 5%,
+_WIDTH = 3  # and is this many steps wide, so that one holds any amounts within 10% of each other
+_AROUND = 15  # steps on each side of a band: amounts within a factor of two, which show the node's habit
 _LARGE = 0.75  # the share of amounts that are too small to be worth splitting, as a daily lunch is
 
-# A node's like amounts run from the level `low` to `high`, with one `partner` or, if that is -1, with any.
-_REPEATS = np.dtype([("surprise", "f4"), ("low", "i4"), ("high", "i4"), ("partner", "i4")])
+# The entries of a node in one band, from `first` to `last`.
+_RUN = np.dtype(
+    [(name, "i4") for name in ("node", "band", "first", "last", "count", "repeats")] + [("surprise", "f4")]
+)
 
 
 class RepeatedAmount(Kind):
@@ -29,88 +32,105 @@ class RepeatedAmount(Kind):
         return self.scene.has_times and self.scene.has_amounts
 
     def measure(self, state: Tree) -> dict[str, Measure]:
-        timeline = self.scene.timeline
-        searches = {"like_amounts": _like_amounts, "split_payments": _split_payments}
-        self.found = {
-            name: timeline.each_node(partial(search, timeline.sent, timeline.amount_cdf), "Comparing amounts")
-            for name, search in searches.items()
-        }
-        like, split = self.found["like_amounts"]["surprise"], self.found["split_payments"]["surprise"]
-        activity = timeline.sent.counts
-        return {
-            "like_amounts": self.scene.pattern(like, activity),  # which honest payers of wages have too
-            "split_payments": self.scene.pattern(split, activity),
-        }
+        timeline, measures, self.found = self.scene.timeline, {}, {}
+        sides = {"like_amounts": timeline.money[0]}
+        if timeline.money[1] is not timeline.received:
+            sides["like_deposits"] = timeline.money[1]
+        for name, side in sides.items():
+            task = partial(_runs, side, timeline.amount_cdf, name == "like_deposits")
+            runs = gather(task, timeline.n_nodes, NODES_PER_TASK, "Comparing amounts")
+            strongest = np.where(side.counts > 1, 0, np.nan)
+            np.maximum.at(strongest, runs["node"], runs["surprise"])
+            measures[name] = self.scene.pattern(strongest, side.counts)
+            self.found[name] = side, runs, runs["node"].copy()
+        return measures
 
     def describe(self, node: int) -> Sign | None:
-        timeline = self.scene.timeline
-        surprise, low, high, partner = self.found[self.strongest(node)][node].item()
-        events, entries = timeline.events, timeline.sent.of(node)
-        if not surprise > 0 or events.amounts is None:
+        timeline, which = self.scene.timeline, self.strongest(node)
+        side, runs, nodes = self.found[which]
+        own = runs[slice(*np.searchsorted(nodes, np.array([node, node + 1], np.int32)))]
+        if not len(own):
             return None
-        alike = (entries["level"] >= low) & (entries["level"] <= high)
-        rows = entries["row"][alike & ((entries["partner"] == partner) | (partner < 0))]
-        sizes = np.abs(events.amounts[rows])
-        least, most = money(events, rows[sizes.argmin()]), money(events, rows[sizes.argmax()])
-        amount = least if least == most else f"{least} to {most}"
-        whom = f", all to {name_of(self.scene.graph, partner)}" if partner >= 0 else ""
-        return Sign(f"repeated amount: sent {how_many(events, rows)} of {amount}{whom}", rows)
+        entries, best = side.of(node), own[own["surprise"].argmax()]
+        is_told = np.zeros(len(entries), bool)
+        # The strongest run, and those that are no chance either. Runs in bands that overlap are one.
+        for run in (best, *own[own["surprise"] > min(best["surprise"], self.measures[which].least) / 2]):
+            span = slice(run["first"], run["last"] + 1)
+            steps = entries["level"][span] // _STEP - run["band"]
+            is_in = (steps >= 0) & (steps < _WIDTH) & (entries["tie"][span] & STANDING == 0)
+            if which == "like_deposits":
+                is_in &= entries["partner"][span] == CASH
+            is_told[span] |= is_in & ~(is_in & is_told[span]).any()
+        events, rows = timeline.events, entries["row"][is_told]
+        worth = timeline.worth(rows)
+        amounts = between(money(events, rows[worth.argmin()]), money(events, rows[worth.argmax()]))
+        whom = names_of(self.scene.graph, list(dict.fromkeys(entries["partner"][is_told].tolist())))
+        did, where = ("deposited", "in cash") if which == "like_deposits" else ("sent", f"to {whom}")
+        total = f"{money(events, rows[0], worth.sum())} in all"
+        text = f"repeated amount: {did} {how_many(events, rows)} of {amounts}, {total}, {where} {span_of(events, rows)}"
+        return Sign(text, rows)
 
 
 @kernel
-def _like_amounts(side: Side, amount_cdf: np.ndarray, start: int, stop: int) -> np.ndarray:
-    """Each node's most crowded band of large amounts. A fixed price paid to one payee counts once."""
-    found = np.zeros(stop - start, _REPEATS)
+def _runs(side: Side, cdf: np.ndarray, only_cash: bool, start: int, stop: int) -> np.ndarray:
+    """The runs of like amounts. Each repeat adds to its band's run, for as long as repeats keep coming."""
+    found, filled = np.empty(_WIDTH * (side.starts[stop] - side.starts[start]) // 2, _RUN), 0
+    runs, sizes = np.zeros(LEVELS // _STEP, _RUN), np.zeros(LEVELS // _STEP, np.int32)
     for node in range(start, stop):
-        entries, best = side.entries[side.starts[node] : side.starts[node + 1]], found[node - start]
-        best.partner = -1
-        if len(entries) < _FEWEST:
-            best.surprise = np.nan
-            continue
-        prices = np.empty(len(entries), np.int64)
+        entries = timed_entries(side, node)
+        for entry in entries:
+            sizes[entry.level // _STEP] += 1
         for at, entry in enumerate(entries):
-            prices[at] = np.int64(entry.level) << 32 | entry.partner
-        prices.sort()
-        count = 0
-        for at, price in enumerate(prices):
-            if price >= 0 and (at == len(prices) - 1 or price != prices[at + 1]):
-                prices[count] = price >> 32
-                count += 1
-        first = 0
-        for last in range(_FEWEST - 1, count):
-            while prices[last] - prices[first] > _BAND:
-                first += 1
-            if last - first + 1 >= _FEWEST and amount_cdf[prices[last]] > _LARGE:
-                share = amount_cdf[prices[last] + 1] - amount_cdf[min(prices[first], prices[last] - SAME)]
-                surprise = scan_statistic(last - first, count - 1, share)  # the first opens the band
-                if surprise > best.surprise:
-                    best.surprise, best.low, best.high = surprise, prices[first], prices[last]
-    return found
+            if entry.level < 0 or entry.tie & STANDING or (only_cash and entry.partner != CASH):
+                continue
+            for band in range(entry.level // _STEP - _WIDTH + 1, entry.level // _STEP + 1):
+                run = runs[band]
+                # How many of the node's events since the last in this band would be in it by chance.
+                chance = (at - run.last) * (cdf[(band + _WIDTH) * _STEP] - cdf[band * _STEP])
+                if run.count and (chance > 1 / np.e or entry.early - entries[run.last].early > LONG):
+                    filled = _close(run, entries, sizes, cdf, found, filled)
+                if not run.count:
+                    run.node, run.band, run.first, run.repeats, run.surprise = node, band, at, 0, 0
+                elif _is_split(entries[run.last], entry, cdf):
+                    run.repeats, run.surprise = run.repeats + 1, run.surprise - np.log(chance * np.e)
+                run.last, run.count = at, run.count + 1
+        for entry in entries:
+            for band in range(entry.level // _STEP - _WIDTH + 1, entry.level // _STEP + 1):
+                if runs[band].count:
+                    filled = _close(runs[band], entries, sizes, cdf, found, filled)
+        for entry in entries:
+            sizes[entry.level // _STEP] = 0
+    return found[:filled]
 
 
 @kernel
-def _split_payments(side: Side, amount_cdf: np.ndarray, start: int, stop: int) -> np.ndarray:
-    """The surprise of all payments that soon repeat an earlier one's counterparty and, about, its amount."""
-    found = np.zeros(stop - start, _REPEATS)
-    for node in range(start, stop):
-        entries, repeats, best = timed_entries(side, node), found[node - start], 0.0
-        repeats.surprise = 0 if len(entries) > 1 else np.nan
-        total = 0.0
-        for at, entry in enumerate(entries):
-            # Repeats fade as time passes, so that a commute is none.
-            total = max(total - _FEWEST / SOON * (entry.early - entries[max(at - 1, 0)].early), 0)
-            for earlier in entries[max(at - NEAREST, 0) : at][::-1]:
-                delay = entry.late - earlier.early
-                if delay > SOON:
-                    break
-                low, high = min(earlier.level, entry.level), max(earlier.level, entry.level)
-                if earlier.partner == entry.partner and low >= 0 and high - low <= _BAND:
-                    as_close = amount_cdf[high + 1] - amount_cdf[min(low, high - SAME)]
-                    surprise = -np.log(max(len(entries) ** 2 * delay / side.days * as_close, 1e-9))
-                    total += max(surprise, 0)
-                    repeats.surprise = max(total, repeats.surprise)
-                    if surprise > best:
-                        best, repeats.partner = surprise, entry.partner
-                        repeats.low, repeats.high = high - _BAND, low + _BAND
-                    break
-    return found
+def _is_split(earlier: np.record, later: np.record, cdf: np.ndarray) -> bool:
+    """Whether two like amounts may be parts of one sum. Equal ones are a price, unless they are in cash."""
+    if earlier.partner == later.partner and later.early - earlier.early <= CLOSE:
+        return True
+    is_price = earlier.level == later.level and later.partner != CASH
+    return cdf[later.level + 1] > _LARGE and not is_price
+
+
+@kernel
+def _close(
+    run: np.record, entries: np.ndarray, sizes: np.ndarray, cdf: np.ndarray, found: np.ndarray, filled: int
+) -> int:
+    """End a run, and add it to `found` if the node's other amounts, in and around the band, don't explain it."""
+    count, run.count = run.count, 0
+    if run.repeats < 2:
+        return filled
+    # A run that lasts is its own precedent.
+    span = entries[run.last].early - entries[run.first].early
+    own = count * min(LONG / max(span - LONG, 1e-9), 1)
+    lift = 1.0
+    for reach in (0, _AROUND):
+        low, high, others = run.band - reach, run.band + _WIDTH + reach, -own
+        for step in range(low, high):
+            others += sizes[step]
+        lift = max(lift, others / (len(entries) - own + 1) / (cdf[high * _STEP] - cdf[low * _STEP]))
+    run.surprise -= run.repeats * np.log(lift)
+    if run.surprise <= 0:
+        return filled
+    found[filled] = run
+    return filled + 1

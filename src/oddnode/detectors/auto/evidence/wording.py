@@ -1,13 +1,16 @@
 """Events in an investigator's words."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 
 from oddnode.graph import Events, Graph
+from oddnode.graph.events import Relation
 from oddnode.spelling import clip, counted, on_calendar, spell
 
 _MONEY = re.compile("am(oun)?t|value|price|sum|total|pay|paid|cost|spend|usd|eur", re.IGNORECASE)
+_NAMED = 3  # of a list, as many as are read at a glance
 _UNITS = (("day", 86_400), ("hour", 3_600), ("minute", 60), ("second", 1))
 
 
@@ -16,9 +19,18 @@ def name_of(graph: Graph, node: int) -> str:
 
 
 def is_payment(events: Events, row: int) -> bool:
-    """Whether an event's amount is money, and not bytes or miles. This decides only the wording."""
-    relation = events.relations[events.relation_codes[row]]
+    """Whether an event's amount is money, and not bytes or miles."""
+    return is_money(events.relations[events.relation_codes[row]])
+
+
+def is_money(relation: Relation) -> bool:
     return bool(relation.currency or _MONEY.search(relation.amount or ""))
+
+
+def names_of(graph: Graph, nodes: Sequence[int]) -> str:
+    """Such as "ann, bob, cyd and 4 more"."""
+    named = ", ".join(name_of(graph, node) if node >= 0 else "cash" for node in nodes[:_NAMED])
+    return named + (f" and {len(nodes) - _NAMED:,} more" if len(nodes) > _NAMED else "")
 
 
 def how_many(events: Events, rows: np.ndarray) -> str:
@@ -32,6 +44,10 @@ def money(events: Events, row: int, amount: float | None = None) -> str:
     amount = float(abs(events.amounts[row]) if amount is None else amount)
     figure = f"{amount:,.2f}".removesuffix(".00") if 1 <= amount < 1e15 else spell(amount)
     return f"{figure} {clip(events.relations[events.relation_codes[row]].currency)}".rstrip()
+
+
+def between(least: str, most: str) -> str:
+    return least if least == most else f"{least} to {most}"
 
 
 def within(events: Events, span: float) -> str:
