@@ -23,6 +23,7 @@ READS = {
     "edges": ["edges.csv"],
     "edges-parquet": ["edges.parquet"],
     "timed-payments": ["payments.csv"],
+    "whole-rows": ["cards.csv"],
     "timed-payments-parquet": ["payments.parquet"],
     "timed-payments-integer-ids": ["numbered.csv"],
     "timed-payments-and-accounts": ["payments.csv", "accounts.csv"],
@@ -47,6 +48,9 @@ def queries(n: int) -> dict[str, str]:
             round(exp(8 * random()), 2) AS amount,
             TIMESTAMP '2026-01-01' + to_seconds(i * 30 * 86400 // {10 * n}) AS "timestamp"
         FROM range({10 * n}) t(i)"""
+    whole_rows = """
+        'tx-' || (1000000000 + i) AS transaction_id, 'country ' || hash(i, 3) % 50 AS country,
+        ['card', 'web', 'app'][1 + i % 3] AS channel, 5000 + hash(i, 4) % 300 AS mcc,"""
     mixed = [
         "round(exp(10 * random()), 2) AS balance",
         "'country ' || hash(i) % 50 AS country",
@@ -58,6 +62,7 @@ def queries(n: int) -> dict[str, str]:
         "edges.csv": pairs(n),
         "edges.parquet": pairs(n),
         "payments.csv": skewed_payments,
+        "cards.csv": skewed_payments.replace("SELECT", "SELECT" + whole_rows),
         "payments.parquet": skewed_payments,
         "numbered.csv": skewed_payments.replace("'acct-' || ", ""),
         "numbers.csv": rows(n, [f"round(4 * random() - 2, 6) AS x{at}" for at in range(64)]),

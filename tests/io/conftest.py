@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 
@@ -53,3 +54,19 @@ def column():
         return dict(zip(graph.ids.tolist(), cells, strict=True))
 
     return values
+
+
+@pytest.fixture
+def payments():
+    """Four weeks of payments among forty accounts."""
+    rng = np.random.default_rng(0)
+    payers, steps = rng.integers(40, size=400), rng.integers(1, 40, 400)
+    times = np.datetime64("2024-03-01") + np.sort(rng.integers(28 * 86400, size=400)).astype("timedelta64[s]")
+    return pd.DataFrame(
+        {
+            "time": pd.Series(times).astype(str),
+            "payer": [f"k{node}" for node in payers],
+            "payee": [f"k{node}" for node in (payers + steps) % 40],
+            "amount": rng.lognormal(5, 1, 400).round(2),
+        }
+    )

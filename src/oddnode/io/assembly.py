@@ -19,7 +19,9 @@ from oddnode.spelling import counted
 _NO_TYPE = "node"
 
 
-def assemble(edges: Sequence[EdgeRows], tables: Sequence[NodeRows], nodes: Nodes) -> Graph:
+def assemble(
+    edges: Sequence[EdgeRows], tables: Sequence[NodeRows], nodes: Nodes, as_legs: bool = False
+) -> Graph:
     """One graph of every node that the edges or the node tables name."""
     n, events, notes = len(nodes.ids), None, list[str]()
     sources = joined(edges, [_placed(nodes.positions[rows.source_ids], rows.sources) for rows in edges], -1)
@@ -28,7 +30,7 @@ def assemble(edges: Sequence[EdgeRows], tables: Sequence[NodeRows], nodes: Nodes
         sources = targets = np.empty(0, np.int32)
     n_between = [_count_between(sources[span], targets[span]) for span in spans(edges)]
     if any(rows.relations for rows in edges):
-        events = events_of(edges, sources, targets, n, notes)
+        events = events_of(edges, sources, targets, n, notes, as_legs)
     projection = undirected(sources, targets, n) if events is None else events.projection()
     placed = [(table, nodes.positions[table.ids]) for table in tables]
     types, type_names = _types(nodes, placed)
@@ -83,7 +85,7 @@ def _edge_notes(
 
 def _count_between(sources: np.ndarray, targets: np.ndarray) -> tuple[int, int]:
     """How many rows have two ends, and how many of those are self-loops."""
-    return np.count_nonzero((sources >= 0) & (targets >= 0)), np.count_nonzero(sources == targets)
+    return int(np.count_nonzero((sources >= 0) & (targets >= 0))), int(np.count_nonzero(sources == targets))
 
 
 def _count_edges(sources: np.ndarray, targets: np.ndarray) -> int:

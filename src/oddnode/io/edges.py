@@ -37,8 +37,8 @@ def load_edges(roles: Roles, cells: Cells) -> list[EdgeRows]:
     ids, ends = sides_of(roles, *_ends(roles, cells, details, notes))
     found = []
     if len(ends) == 2:
-        keep = (ends[0] >= 0) | (ends[1] >= 0)
-        keep = None if keep.all() else keep
+        is_event = (ends[0] >= 0) | (ends[1] >= 0)
+        keep = None if is_event.all() else is_event
         found.append(EdgeRows(table.name, ids[0], ids[1], kept(ends[0], keep), kept(ends[1], keep)))
         found[0].details = details.where(keep)
         _add_relations(found[0], roles, cells, keep, notes)

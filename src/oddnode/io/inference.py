@@ -80,6 +80,7 @@ def _edge_tables(description: Description, options: Options, opened: Opened) -> 
             break
         if entry.sql is None and not entry.columns and (sql := missing_columns(table, options)):
             entry.sql = sql
+            options.edge_columns += table.columns
             entry.notes.append(f"{table.name} is read as: {sql}")
             table = opened.apply_sql(entry)
         found.append(roles := Roles(table, entry))

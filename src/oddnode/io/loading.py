@@ -11,7 +11,7 @@ from oddnode.io.edges import load_edges
 from oddnode.io.formats.files import checked
 from oddnode.io.ids import match_ids, spell_ids
 from oddnode.io.notes import listed
-from oddnode.io.opening import Opened
+from oddnode.io.opening import Opened, Rows
 from oddnode.io.parts import EdgeRows, NodeRows, ends_of
 from oddnode.io.schema import names
 from oddnode.io.schema.cells import Cells
@@ -37,19 +37,21 @@ def load(description: Description, opened: Opened) -> Graph:
     return assemble(all_edges, list(tables.values()), nodes).replace(description=description.as_data())
 
 
-def read_again(description: dict[str, Any], edges: list[Any], nodes: Any = None) -> Graph:
+def read_again(description: dict[str, Any], edges: list[Any] | dict[str, Any], nodes: Any = None) -> Graph:
     """The graph of later tables, which may have any number of rows, read as the first were.
 
     `description` is the first graph's. Each table is read by the entry whose columns it has, and an id is
     spelt one way whatever the other rows hold. `nodes` lists node tables, or is True for the first graph's.
+    A dict names the tables. A ledger's events keep the marks DEBIT and CREDIT, since a leg may come later.
     """
+    named = edges.items() if isinstance(edges, dict) else [(None, table) for table in edges]
     first = Description.from_data(description)
     with Opened() as opened:
-        again = Description([_entry_for(table, first.edges, "edge", opened) for table in edges])
+        again = Description([_entry_for(table, name, first.edges, "edge", opened) for name, table in named])
         if nodes is True:
             again.nodes = [entry for entry in first.nodes if entry.source is not None]
         elif nodes is not None:
-            again.nodes = [_entry_for(table, first.nodes, "node", opened) for table in nodes]
+            again.nodes = [_entry_for(table, None, first.nodes, "node", opened) for table in nodes]
         rows, tables = _rows(again, opened)
     prefixes = {table.ids: entry.prefix for entry, table in tables.items()}
     for entry in again.edges:
@@ -59,7 +61,7 @@ def read_again(description: dict[str, Any], edges: list[Any], nodes: Any = None)
         }
     all_edges = list(chain.from_iterable(rows.values()))
     found = spell_ids([*ends_of(all_edges), *(table.ids for table in tables.values())], prefixes)
-    return assemble(all_edges, list(tables.values()), found).replace(description=description)
+    return assemble(all_edges, list(tables.values()), found, as_legs=True).replace(description=description)
 
 
 def _rows(
@@ -72,7 +74,7 @@ def _rows(
             edges[entry] = [entry.rows]
             continue
         roles = Roles(opened.table(entry, "edge"), entry)
-        edges[entry] = load_edges(roles, opened.cells.pop(entry, None) or Cells(roles.table))
+        edges[entry] = load_edges(roles, opened.cells.pop(entry, Cells(roles.table)))
     links = {
         names.key(name) for e in description.entries for name, role in e.columns.items() if role == "link"
     }
@@ -89,11 +91,11 @@ def _rows(
     return edges, tables
 
 
-def _entry_for(source: Any, entries: list[Entry], rows: Any, opened: Opened) -> Entry:
+def _entry_for(source: Any, title: str | None, entries: list[Entry], rows: Rows, opened: Opened) -> Entry:
     """A copy of the entry whose columns this table has. Labels and what is ignored may be absent."""
     source, faults = checked(source), []
     for described in (entry for entry in entries if entry.columns):
-        entry = replace(described, source=source, name=None)
+        entry = replace(described, source=source, name=title)
         if entry.header is None and all(map(is_by_position, entry.columns)):
             entry.header = list(entry.columns)
         try:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import accumulate
+from itertools import accumulate, groupby
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from oddnode.graph.batches import kept, take
 from oddnode.graph.events import NO_SOURCE, NO_TARGET
 from oddnode.io.parts import CREDIT, DEBIT, Details, EdgeRows
 from oddnode.io.repeats import repeated_rows, second_legs
+from oddnode.io.stream import Utf8
 from oddnode.io.table import in_id_order
 from oddnode.spelling import counted
 
@@ -36,15 +37,20 @@ def joined(edges: Sequence[EdgeRows], columns: Sequence[np.ndarray | None], miss
 
 
 def events_of(
-    edges: Sequence[EdgeRows], sources: np.ndarray, targets: np.ndarray, n_nodes: int, notes: list[str]
+    edges: Sequence[EdgeRows],
+    sources: np.ndarray,
+    targets: np.ndarray,
+    n_nodes: int,
+    notes: list[str],
+    as_legs: bool,
 ) -> Events:
-    """The events, given the node at each end of every row, or -1."""
+    """The events, given the node at each end of every row, or -1. `as_legs` keeps DEBIT and CREDIT."""
     relations, codes = _relations(edges)
     details = _details(edges)
     sources, targets = _oriented(sources, targets, details)
     keep = _told_once(sources, targets, relations, codes, details, notes)
     details = replace(details, keys=None).where(keep)
-    marks = None if details.marks is None else details.marks % DEBIT
+    marks = details.marks if as_legs or details.marks is None else details.marks % DEBIT
     return Events.from_rows(
         n_nodes,
         kept(sources, keep),
@@ -108,35 +114,29 @@ def _category(edges: Sequence[EdgeRows], name: str) -> Category:
 def _origins(edges: Sequence[EdgeRows]) -> Origins:
     """Each table's rows and ids are numbered after those of the tables before. Its links share them."""
     tables: list[str] = []
-    starts, id_starts, id_bytes = [], [np.zeros(1, np.int64)], []
-    rows, places = [], []
+    starts, rows, places, texts = [], [], [], list[Utf8]()
     n_rows = n_ids = 0
-    offsets: dict[int, tuple[int, int]] = {}
-    for each in edges:
-        own = each.details.origins or Origins(
-            (each.name,), np.zeros(1, int), np.zeros(len(each.sources), np.int32)
-        )
-        if each.details.origins is None or id(own.starts) not in offsets:
-            offsets[id(own.starts)] = n_rows, n_ids
-            tables += own.tables
-            starts.append(own.starts + n_rows)
-            siblings = [o.rows for e in edges if (o := e.details.origins) and o.starts is own.starts]
-            n_rows += 1 + int(max([own.starts[-1], *(numbers.max(initial=0) for numbers in siblings)]))
-            if own.id_starts is not None:
-                id_starts.append(own.id_starts[1:] + sum(map(len, id_bytes)))
-                id_bytes.append(own.id_bytes)
-                n_ids += len(own.id_starts) - 1
-        first_row, first_id = offsets[id(own.starts)]
-        rows.append(own.rows + np.int32(first_row))
-        places.append(
-            None if own.id_places is None else np.where(own.id_places < 0, -1, own.id_places + first_id)
-        )
-    origins = Origins(
-        tuple(tables), np.concatenate(starts), joined(edges, rows, 0), joined(edges, places, -1)
+    for _, group in groupby(map(_own_origins, edges), lambda origins: id(origins.starts)):
+        first, *_ = shared = list(group)
+        tables += first.tables
+        starts.append(first.starts + n_rows)
+        rows += [own.rows + np.int32(n_rows) for own in shared]
+        places += [
+            None if (at := own.id_places) is None else np.where(at < 0, at, at + n_ids) for own in shared
+        ]
+        n_rows += 1 + int(max(own.rows.max(initial=first.starts[-1]) for own in shared))
+        if first.id_starts is not None and first.id_bytes is not None:
+            texts.append(Utf8(first.id_starts, first.id_bytes))
+            n_ids += len(first.id_starts) - 1
+    ids = Utf8.joined(texts) if texts else ()
+    return Origins(
+        tuple(tables), np.concatenate(starts), joined(edges, rows, 0), joined(edges, places, -1), *ids
     )
-    if not id_bytes:
-        return origins
-    return origins._replace(id_starts=np.concatenate(id_starts), id_bytes=np.concatenate(id_bytes))
+
+
+def _own_origins(rows: EdgeRows) -> Origins:
+    unknown = np.zeros(len(rows.sources), np.int32)
+    return rows.details.origins or Origins((rows.name,), np.zeros(1, np.int64), unknown)
 
 
 def _oriented(sources: np.ndarray, targets: np.ndarray, details: Details) -> tuple[np.ndarray, np.ndarray]:
@@ -161,12 +161,12 @@ def _told_once(
 ) -> np.ndarray | None:
     """Which rows to keep, or None for all."""
     keep, marks, times = np.ones(len(sources), bool), details.marks, details.times
-    if details.keys is not None and details.origins is not None:
+    if details.keys is not None and details.origins and details.origins.id_places is not None:
         compared = [sources, targets, times, marks, *details.values.values()]
         repeats = repeated_rows(details.keys, details.origins, [c for c in compared if c is not None])
         keep[repeats] = False
         if len(repeats):
-            rows = counted(len(np.unique(details.origins.rows[repeats])), "row")
+            rows = counted(len(np.unique(details.origins.id_places[repeats])), "row")
             notes.append(f"Left out {rows} that repeat an earlier row, with the same event id.")
     if marks is not None and len(legs := np.flatnonzero(keep & (marks & (DEBIT | CREDIT) > 0))):
         currencies = np.unique([relation.currency for relation in relations], return_inverse=True)[1]

@@ -13,6 +13,8 @@ from oddnode.io.schema.roles import is_by_position
 from oddnode.io.sql import queried
 from oddnode.io.table import Table
 
+Rows = Literal["edge", "node"]
+
 
 class Opened(ExitStack):
     def __init__(self) -> None:
@@ -23,7 +25,7 @@ class Opened(ExitStack):
         self.cells: dict[Entry, Cells] = {}
         self.parsed: dict[Entry, Parsed] = {}
 
-    def table(self, entry: Entry, rows: Literal["edge", "node"], named: tuple[str, ...] = ()) -> Table:
+    def table(self, entry: Entry, rows: Rows, named: tuple[str, ...] = ()) -> Table:
         """`named` holds further names that may stand in its header."""
         if entry not in self.tables:
             header = None if entry.header is None else tuple(entry.header)

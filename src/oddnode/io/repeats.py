@@ -6,7 +6,7 @@ from oddnode.graph import Origins
 from oddnode.graph.batches import fill, kept
 from oddnode.io.schema.spellings import SECONDS_PER_DAY
 
-_SETTLING = 4 * SECONDS_PER_DAY  # the longest between a debit and its credit: a weekend with holidays
+SETTLING = 4 * SECONDS_PER_DAY  # the longest between a debit and its credit: a weekend with holidays
 _MIXER = np.uint64(0x9E3779B97F4A7C15)  # from the golden ratio
 
 
@@ -29,32 +29,15 @@ def second_legs(
     is_credit: np.ndarray, columns: list[np.ndarray], times: np.ndarray | None, dated: bool
 ) -> np.ndarray:
     """Which rows are credits whose debit is among the rows too: alike in these columns, and close in time."""
-    transfers = _digests(columns)
-    paired = _paired(transfers if times is None else _digests([transfers, times]), is_credit)
-    if times is not None and dated:
-        rest = np.flatnonzero(~paired)
-        rest = rest[np.lexsort((times[rest], transfers[rest]))]
-        first, second = rest[:-1], rest[1:]
-        are_opposite = (transfers[first] == transfers[second]) & (is_credit[first] != is_credit[second])
-        could_pair = are_opposite & (times[second] - times[first] <= _SETTLING)
-        pairs = could_pair & (_places_in_runs(could_pair) % 2 == 0)  # no row is in two pairs
-        paired[first[pairs]] = paired[second[pairs]] = True
-    return paired & is_credit
+    from oddnode.kernels.legs import pair_legs  # late, since it loads Numba
 
-
-def _paired(transfers: np.ndarray, is_credit: np.ndarray) -> np.ndarray:
-    """Among like rows, the first debit goes with the first credit, and so on while both last."""
-    sides = 2 * np.unique(transfers, return_inverse=True)[1] + is_credit
-    order = np.argsort(sides, kind="stable")
-    places = np.empty(len(sides), np.int64)
-    places[order] = _places_in_runs(sides[order])
-    return places < np.bincount(sides, minlength=2 * len(sides))[sides ^ 1]
-
-
-def _places_in_runs(values: np.ndarray) -> np.ndarray:
-    """How many equal values stand directly before each."""
-    positions = np.arange(len(values))
-    return positions - np.maximum.accumulate(np.where(values != np.roll(values, 1), positions, 0))
+    transfers, paired = _digests(columns), np.zeros(len(is_credit), bool)
+    times = np.zeros(len(transfers)) if times is None else np.nan_to_num(times)
+    order = np.lexsort((times, transfers))
+    pair_legs(
+        order[~is_credit[order]], order[is_credit[order]], transfers, times, float(SETTLING * dated), paired
+    )
+    return paired
 
 
 def _id_numbers(origins: Origins, rows: np.ndarray) -> np.ndarray:

@@ -29,13 +29,13 @@ _TYPES = {
 _ROW = "oddnode input row"
 
 
-def infer_types(table: Table, entry: Entry, db: Database) -> dict[str, str]:
+def _infer_types(table: Table, sql: str, db: Database) -> dict[str, str]:
     """The types of the columns of text that the query names. It gets their text if it cannot take more."""
     titles = distinct_titles(table.columns)
     named = [
         at
         for at, title in enumerate(titles)
-        if table.types[at] == "text" and re.search(rf"(?<!\w){re.escape(title)}(?!\w)", entry.sql or "", re.I)
+        if table.types[at] == "text" and re.search(rf"(?<!\w){re.escape(title)}(?!\w)", sql, re.I)
     ]
     found = {titles[at]: _type_of(table, at) for at in named}
     for kept in (_TYPES, ("integer", "number"), ("integer",), ()):
@@ -47,7 +47,7 @@ def infer_types(table: Table, entry: Entry, db: Database) -> dict[str, str]:
         )
         db.execute(f"CREATE OR REPLACE TABLE input AS SELECT {', '.join(empty)} LIMIT 0")
         with suppress(duckdb.Error):
-            db.sql(entry.sql)
+            db.sql(sql)
             return types
     return found
 
@@ -58,7 +58,7 @@ def queried(table: Table, entry: Entry, db: Database) -> Table:
     place = entry.place or table.name
     check_select(db, entry.sql, place)
     if entry.sql_types is None:
-        entry.sql_types = infer_types(table, entry, db)
+        entry.sql_types = _infer_types(table, entry.sql, db)
     _copy_in(table, entry, db)
     with running(place):
         header = db.sql(entry.sql).columns

@@ -15,6 +15,15 @@ class Utf8(NamedTuple):
     starts: np.ndarray
     data: np.ndarray
 
+    @staticmethod
+    def joined(parts: Sequence["Utf8"]) -> "Utf8":
+        if len(parts) == 1:
+            return parts[0]
+        firsts = np.cumsum([0, *(len(part.data) for part in parts)])
+        starts = [part.starts[:-1] + first for part, first in zip(parts, firsts, strict=False)]
+        data = np.concatenate([part.data for part in parts], out=allocate(firsts[-1], np.uint8))
+        return Utf8(np.concatenate([*starts, firsts[-1:]]), data)
+
     def with_batch(self, rows: slice, cells: "Utf8") -> "Utf8":
         """These texts with the next rows filled in. `starts` has a place for every row already."""
         starts, data = self

@@ -1,5 +1,6 @@
 """The whole columns of an edge table. Inferring and loading share them, so the file is scanned once."""
 
+import operator
 from collections.abc import Iterable
 
 import numpy as np
@@ -71,8 +72,8 @@ class Cells:
         missing = {sql: sql for sql in numbers if sql not in have.numbers}
         verbatim = [at for at in verbatim if at not in have.verbatim]
         if groups or missing or verbatim:
-            for kept, new in zip(have, self.table.read(groups, missing, verbatim), strict=True):
-                kept |= new
+            new = self.table.read(groups, missing, verbatim)
+            self.scanned = Scanned(*map(operator.or_, have, new))
 
 
 def key_sql(roles: Roles) -> str:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from oddnode.errors import OddnodeError, unknown
-from oddnode.io.database import identifier, literal
+from oddnode.io.database import identifier
 from oddnode.io.limits import check_rows
 from oddnode.io.notes import listed
 from oddnode.io.schema import names
@@ -22,6 +22,7 @@ from oddnode.io.table import Table
 
 MOST_LEVELS = np.iinfo(np.int16).max
 _FEW_LEVELS = 12  # make a category, however few the rows
+_FEWEST_REPEATS = 4  # rows to a value, on average; with fewer, no value is usual
 _BYTES_PER_ROW = 12  # beside the arrays that may be mapped from disk
 _TITLES = {"number": "Other measures", "category": "Categories", "id": "Event id", "label": "Event labels"}
 
@@ -29,16 +30,22 @@ _TITLES = {"number": "Other measures", "category": "Categories", "id": "Event id
 def missing_columns(table: Table, options: Options) -> str | None:
     """A query that adds what the table only implies: a date that stands in parts, or a statement's owner."""
     added, kept = [], "*"
-    parts = [table.matches(part) for part in ("year", "month", "day")]
-    has_dates = any(all(map(is_date, cells[:5])) for cells in table.sample if cells)
-    are_parts = all(len(found) == 1 and all(map(str.isdecimal, table.sample[found[0]])) for found in parts)
-    is_whole = has_dates or any(are_moments(table.sample[at]) for at in table.matches("timestamp"))
-    if are_parts and not (is_whole or options.time_column or table.matches("date")):
-        titles = ", ".join(identifier(table.columns[at]) for (at,) in parts)
-        added, kept = [f"make_date({titles}) as date"], f"* exclude ({titles})"
+    parts = [table.columns[at] for part in ("year", "month", "day") for at in table.matches(part)]
+    are_parts = len(parts) == 3 and all(
+        cell.isdecimal() for part in parts for cell in table.sample[table.find(part)]
+    )
+    if are_parts and not options.time_column and not any(map(_holds_dates, table.columns, table.sample)):
+        titles = list(map(identifier, parts))
+        added = [f"make_date({', '.join(f'{title}::integer' for title in titles)}) as date"]
+        kept = f"* exclude ({', '.join(titles)})"
     if not options.source_column and is_statement(table):
-        added.append(f"{literal(table.name.partition('.')[0] or 'owner')} as account")
+        added.append("'account holder' as account")
     return f"select {kept}, {', '.join(added)} from input" if added else None
+
+
+def _holds_dates(name: str, cells: list[str]) -> bool:
+    are_dates = bool(cells) and all(map(is_date, cells[:5])) and not names.is_birth(name)
+    return are_dates or names.key(name) == "date" or (names.is_time(name) and are_moments(cells))
 
 
 def infer_edges(roles: Roles, cells: Cells, bipartite: bool | None) -> None:
@@ -88,7 +95,7 @@ def _check_roles(roles: Roles) -> None:
         )
     else:
         return
-    raise OddnodeError(f"In {roles.table.name}, {problem}.")
+    raise OddnodeError(f"In {roles.entry.place or roles.table.name}, {problem}.")
 
 
 def _that_may_repeat(roles: Roles, coded: list[int]) -> list[int]:
@@ -105,7 +112,7 @@ def _infer_categories(roles: Roles, cells: Cells) -> None:
         cells.spellings(at)
     for at in roles.free:
         name, (texts, (codes,)) = roles.table.columns[at], cells.spellings(at)
-        most = np.clip(np.count_nonzero(codes >= 0) // 2, _FEW_LEVELS, MOST_LEVELS)
+        most = np.clip(np.count_nonzero(codes >= 0) // _FEWEST_REPEATS, _FEW_LEVELS, MOST_LEVELS)
         if not texts or len(texts) > most:
             roles.leave_out(at, "too many values" if texts else "empty")
         elif names.tells_label(name):

@@ -53,8 +53,8 @@ def check_ends(roles: Roles, cells: Cells) -> None:
             )
         return
     titles, guessed = [table.columns[at] for at in roles.ends], not roles.stated.issuperset(roles.ends)
-    n_blank = [np.count_nonzero(end < 0) for end in ends]
-    n_whole = np.count_nonzero((ends[0] >= 0) & (ends[1] >= 0))
+    n_blank = [int(np.count_nonzero(end < 0)) for end in ends]
+    n_whole = int(np.count_nonzero((ends[0] >= 0) & (ends[1] >= 0)))
     may_be_cash = roles.entry.directed and n_whole and (not guessed or all(map(names.is_heading, titles)))
     if abs(n_blank[0] - n_blank[1]) >= max(n_whole, 1) and not may_be_cash:
         problem = "is empty, so half the rows or more have one end. Name other source and target columns"

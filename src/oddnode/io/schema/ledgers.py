@@ -68,7 +68,8 @@ def sign_of(roles: Roles, cells: Cells) -> str:
         by_flag = (amounts[codes == code] for code in range(len(flags)))
         return "ignored" if any(map(_are_mostly_negative, by_flag)) else "reversal"
     is_account = names.is_counterparty(titles[1]) and not names.is_role(titles[0])
-    if "weight" in names.words(table.columns[at]) or not (roles.columns("time") or is_account):
+    is_money = is_account or roles.columns("currency") or names.is_money(table.columns[at])
+    if not (is_money or (roles.columns("time") and names.amount_rank(table.columns[at]) is None)):
         return "number"
     n_negative = np.count_nonzero(amounts < 0)
     is_common = n_negative > _MOST_REVERSED * len(amounts)
@@ -82,7 +83,7 @@ def sign_of(roles: Roles, cells: Cells) -> str:
 
 
 def _are_mostly_negative(amounts: np.ndarray | None) -> bool:
-    return amounts is not None and np.count_nonzero(amounts < 0) > np.count_nonzero(amounts > 0)
+    return amounts is not None and bool(np.count_nonzero(amounts < 0) > np.count_nonzero(amounts > 0))
 
 
 def _undo_others(amounts: np.ndarray, sources: np.ndarray, targets: np.ndarray) -> bool:

@@ -170,6 +170,8 @@ def _unwanted(table: Table, at: int) -> str | None:
         return "row numbers" if name else ""
     if names.is_label(name):
         return "a label"
+    if names.is_serial(name):
+        return "serial numbers"
     return "nested values" if table.types[at] == "nested" else None
 
 

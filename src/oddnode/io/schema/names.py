@@ -48,7 +48,7 @@ _CODES = _set(
     "id uuid key no number ref reference txid edgeid zip zipcode postcode plz code class type category "
     "community cluster bank branch mcc phone telephone mobile iban ssn"
 )
-_EDGE_CODES = _set("port sport dport protocol proto status group block hash nonce index version")
+_EDGE_CODES = _set("port sport dport protocol proto status group version")
 _TELLTALES = _LABELS | _set("label anomaly typology alert case chargeback suspicious malicious")
 _EXTRAS = _set("fee tax commission foreign")  # beside the amount itself
 _EVENTS = "edge|event|tx|txn|trans|transaction|transfer|payment|login|flow|receipt|journal|entry|request"
@@ -121,6 +121,11 @@ def amount_rank(name: str) -> int | None:
     """Lower for a name that is likelier to be that of the amount, and None for one that is not."""
     last = len(_AMOUNTS) * (not _EXTRAS.isdisjoint(words(name)))
     return next((last + rank for rank, word in enumerate(_AMOUNTS) if word in words(name)), None)
+
+
+def is_money(name: str) -> bool:
+    """Unlike a weight or a value, which may be a score that is as often below zero as above."""
+    return not _set("amount amt spend price cost total").isdisjoint(words(name))
 
 
 def side_named(name: str) -> str | None:
@@ -257,12 +262,16 @@ def is_code(name: str) -> bool:
 
 
 def is_edge_code(name: str) -> bool:
-    """The same for an edge table, where Zeek's "id.orig_p" is a port and "Blockno" a number in a series."""
+    """The same for an edge table, where Zeek's "id.orig_p" is a port."""
     own = words(name)
-    joined = re.search(
-        r"(block|order|invoice|seq|ref)(no|nr|num|number|id)$|hash$|(src|dst|dest)port$", key(name)
-    )
-    return is_code(name) or not _EDGE_CODES.isdisjoint(own[-1:]) or own[:1] == ("id",) or bool(joined)
+    is_port = own[:1] == ("id",) or key(name).endswith(("srcport", "dstport", "destport"))
+    return is_code(name) or is_port or not _EDGE_CODES.isdisjoint(own[-1:])
+
+
+def is_serial(name: str) -> bool:
+    """Whether the column numbers a series, as "Blockno" does, so that no value ever comes back."""
+    joined = re.search(r"(block|order|invoice|seq|ref)(no|nr|num|number|id)$|hash$", key(name))
+    return bool(joined) or not _set("block nonce index").isdisjoint(words(name)[-1:])
 
 
 def is_grouped_number(name: str) -> bool:
