@@ -158,3 +158,13 @@ def test_training_keeps_the_best_epoch_and_runs_out_of_patience():
     Trainer(network, 1.0).run(([level] for level in (3, 1, 2, 2, 0)), 5, keep_best=True, patience=2)
     assert network.weights_seen == pytest.approx((0, -1, -2, -3))
     assert network.weight.item() == pytest.approx(-2)
+
+
+@given(seeds, st.integers(1, 60), st.sampled_from([0.02, 0.9]))
+def test_a_slots_similarity_is_the_same_from_an_edge_as_from_the_rows(seed, n, density):
+    rng, graph = np.random.default_rng(seed), random_graph(seed, n, density)
+    values = rng.normal(size=(n, 5)).astype(np.float32)
+    similarity, nodes = Similarity.of(Rows(values), graph.edges), draw(graph, 4, seed).nodes
+    products = np.einsum("tk,trsk->trs", values, values[nodes])
+    expected = (products / similarity.span[:, None, None]).clip(0, 1) * (nodes >= 0) * [0, 1, 1, 1]
+    np.testing.assert_allclose(similarity.to_slots(nodes), expected, atol=1e-4)

@@ -80,29 +80,39 @@ def stacked(
     """A pass over the nodes, whose result may be larger than memory.
 
     `task(start, stop)` gives a row for each of these nodes or, with `starts`, the rows from `starts[start]`
-    up to `starts[stop]`. Ray's workers write them to the result's file, if it has one that they can open.
+    up to `starts[stop]`. Threads write them to the result, as do workers that can open its file.
     """
     if n_nodes <= NODES_PER_TASK * current().stretch:
         return gather(task, n_nodes, NODES_PER_TASK, stage)
     example = task(n_nodes - 1, n_nodes)
     shape = (n_nodes if starts is None else int(starts[-1]), *example.shape[1:])
     rows = current().arrays.empty(shape, example.dtype) if on_gpu() else allocate(shape, example.dtype)
-    if cluster.get() and (place := Place.of(rows)):
-        task = partial(_write_rows, task, place, starts)
+    if not cluster.get():
+        task = partial(_write_rows, task, partial(_write, rows), starts)
+    elif place := Place.of(rows):
+        task = partial(_write_rows, task, place.write, starts)
     filled = 0
     for block in map_ranges(task, n_nodes, NODES_PER_TASK, stage):
-        rows[filled : filled + len(block)] = block
+        _write(rows, filled, block)
         filled += len(block)
     return rows
 
 
 def _write_rows(
-    task: Task[np.ndarray], place: Place, starts: np.ndarray | None, start: int, stop: int
+    task: Task[np.ndarray],
+    write: Callable[[int, np.ndarray], None],
+    starts: np.ndarray | None,
+    start: int,
+    stop: int,
 ) -> np.ndarray:
     """Return no rows, since they are in their place."""
     block = task(start, stop)
-    place.write(start if starts is None else int(starts[start]), block)
+    write(start if starts is None else int(starts[start]), block)
     return block[:0].copy()
+
+
+def _write(rows: np.ndarray, first: int, block: np.ndarray) -> None:
+    rows[first : first + len(block)] = block
 
 
 def in_background(calls: Iterable[Callable[[], T]], jobs: int) -> Generator[T, None, None]:

@@ -8,7 +8,7 @@ from numpy import ndarray
 
 from oddnode.kernels import each_group, kernel, portable
 from oddnode.kernels.lanes import LANES, if_positive, load, store, total, zeros_for
-from oddnode.kernels.products import SparseRows
+from oddnode.kernels.products import SparseRows, prefetch_row
 
 
 @portable
@@ -18,6 +18,7 @@ def project(
     """out += matrix[rows] @ weight, for the CSR matrix of the first three arrays."""
     for k in range(0, weight.shape[1], LANES):
         for at in each_group(len(rows)):
+            prefetch_row(indptr, indices, data, rows, at)
             sums = load(out, at, k)
             for entry in range(np.uint64(indptr[rows[at]]), np.uint64(indptr[rows[at] + 1])):
                 sums += data[entry] * load(weight, indices[entry], k)

@@ -130,6 +130,17 @@ def _merged_dots(
 
 
 @kernel
+def prefetch_row(
+    indptr: np.ndarray, indices: np.ndarray, data: np.ndarray, rows: np.ndarray, at: int
+) -> None:
+    """For a loop that is now at `rows[at]`, start loading the sparse rows that it will soon read."""
+    prefetch(indptr, rows[min(at + 2 * AHEAD, len(rows) - 1)], 1)
+    soon = indptr[rows[min(at + AHEAD, len(rows) - 1)]]
+    prefetch(indices, soon, 2)
+    prefetch(data, soon, 4)
+
+
+@kernel
 def _sparse_dots(
     matrix: SparseRows, left: np.ndarray, right: np.ndarray, row: np.ndarray, out: np.ndarray
 ) -> None:
@@ -143,10 +154,7 @@ def _sparse_dots(
         for entry in range(indptr[node], indptr[node + 1]):
             row[indices[entry]] = data[entry]
         while at < len(left) and left[at] == node:
-            prefetch(indptr, right[min(at + 2 * AHEAD, len(left) - 1)], 1)
-            soon = indptr[right[min(at + AHEAD, len(left) - 1)]]
-            prefetch(indices, soon, 2)
-            prefetch(data, soon, 4)
+            prefetch_row(indptr, indices, data, right, at)
             other = right[at]
             before = recent[other % _REMEMBERED]
             if start <= before < at and right[before] == other:

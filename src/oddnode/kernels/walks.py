@@ -70,6 +70,23 @@ def sample_walks(
                 out[row, round_, slot] = EMPTY
 
 
+@kernel
+def _entry(indices: np.ndarray, first: int, last: int, other: int) -> int:
+    """Where `other` stands in the sorted `indices[first:last]`, or -1."""
+    at, span = first, last - first
+    has_room = last + WINDOW <= len(indices)  # `find` reads a whole window
+    while span > (WINDOW if has_room else 1):
+        half = span >> 1
+        at += half if indices[np.uint64(at + half)] <= other else 0
+        span -= half
+    offset = span
+    if has_room:
+        offset = np.int64(find(indices, at, other))
+    elif span and indices[at] == other:
+        offset = 0
+    return at + offset if offset < span else -1
+
+
 @portable
 def adjacency_blocks(
     indptr: np.ndarray,
@@ -79,34 +96,46 @@ def adjacency_blocks(
     nodes: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """Fill the zeroed `out[sample]` with the rows and columns `nodes[sample]` of a weighted adjacency.
-
-    `indices` must end in WINDOW spare values.
-    """
+    """Fill the zeroed `out[sample]` with the rows and columns `nodes[sample]` of a weighted adjacency."""
     samples, size = len(nodes), nodes.shape[1]
     for sample in each(samples):
+        later, soon = (
+            np.uint64(min(sample + 2 * AHEAD, samples - 1)),
+            np.uint64(min(sample + AHEAD, samples - 1)),
+        )
         for row in range(1, size):
-            later = nodes[min(sample + AHEAD, samples - 1), row]
-            soon = nodes[min(sample + AHEAD // 2, samples - 1), row]
-            prefetch(indptr, later, 1)
-            prefetch(diagonal, later, 1)
-            prefetch(indices, indptr[max(soon, 0)], 3)
-            prefetch(weights, indptr[max(soon, 0)], 2)
+            prefetch(indptr, nodes[later, row], 1)
+            prefetch(diagonal, nodes[later, row], 1)
+            start = indptr[np.uint64(max(nodes[soon, row], 0))]
+            prefetch(indices, start, 3)
+            prefetch(weights, start, 2)
         for row in range(size):
-            node = nodes[sample, row]
-            if node == EMPTY:
+            if nodes[sample, row] == EMPTY:
                 break
-            out[sample, row, row] = diagonal[node]
-            first, last = indptr[node], indptr[node + 1]
+            node = np.uint32(nodes[sample, row])
+            first, last = indptr[node], indptr[node + np.uint32(1)]
             for column in range(size):
-                other, at, span = nodes[sample, column], first, last - first
-                while span > WINDOW:
-                    half = span >> 1
-                    at += half if indices[at + half] <= other else 0
-                    span -= half
-                offset = find(indices, at, other)
-                if offset < span and column != row:
-                    out[sample, row, column] = weights[at + offset]
+                if column == row:
+                    out[sample, row, row] = diagonal[node]
+                else:
+                    entry = _entry(indices, first, last, nodes[sample, column])
+                    if entry >= 0:
+                        out[sample, row, column] = weights[entry]
+
+
+@portable
+def take_from_edges(
+    indptr: np.ndarray, indices: np.ndarray, values: np.ndarray, nodes: np.ndarray, out: np.ndarray
+) -> None:
+    """Give each slot that holds a neighbour of its target that edge's value, and make it EMPTY in `nodes`."""
+    count, rounds, size = nodes.shape
+    for row in each_group(count):
+        for round_ in each_lane(rounds):
+            target = nodes[row, round_, 0]
+            for slot in range(1, size):
+                entry = _entry(indices, indptr[target], indptr[target + 1], nodes[row, round_, slot])
+                if entry >= 0:
+                    out[row, round_, slot], nodes[row, round_, slot] = values[entry], EMPTY
 
 
 def list_rows(nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

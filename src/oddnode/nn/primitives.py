@@ -4,6 +4,8 @@ Each has a plain PyTorch expression, which defines it, and kernels. A GPU trains
 its threads would add up the kernels' gradients in no fixed order.
 """
 
+from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from oddnode.devices import on_gpu
+from oddnode.engine.workers import stacked
 from oddnode.kernels import pooling as _kernels
 from oddnode.kernels.lanes import LANES
 from oddnode.kernels.products import Rows, SparseRows
@@ -20,9 +23,26 @@ from oddnode.nn.tensors import as_array, as_tensor, empty, zeros
 pooling: Any = _kernels  # called with saved tuples of arrays, whose lengths mypy cannot follow
 
 
+class ProjectedRows(Rows):
+    """Rows that keep their products with weights whose training is over. Scoring needs each many times."""
+
+    def __init__(self, matrix: Rows, weights: Iterable[Tensor]) -> None:
+        self.shape, self.values = matrix.shape, matrix.values
+        self.products = {
+            weight: stacked(partial(_project_range, matrix, weight), self.shape[0]) for weight in weights
+        }
+
+
+@torch.no_grad()
+def _project_range(matrix: Rows, weight: Tensor, start: int, stop: int) -> np.ndarray:
+    return as_array(project(matrix, np.arange(start, stop, dtype=np.int32), weight))
+
+
 def project(matrix: Rows, rows: np.ndarray, weight: Tensor) -> Tensor:
     """`matrix[rows] @ weight`."""
     assert len(weight) == matrix.shape[1], "the weight needs a row for each feature"
+    if isinstance(matrix, ProjectedRows) and weight in matrix.products:
+        return as_tensor(matrix.products[weight].take(rows, axis=0))
     if isinstance(matrix.values, SparseRows) and not _training_on_gpu():
         return _cut(_Project.apply(matrix.values, rows, _pad(weight)), weight)
     return as_tensor(matrix.dense(rows)) @ weight

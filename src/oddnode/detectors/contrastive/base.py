@@ -169,7 +169,7 @@ class ContrastiveDetector(Detector):
         sample_bytes = 4 * self.subgraph_size * (self.subgraph_size + self.width * self.depth)
         samples_at_once = max(32 * min(self.batch_size, graph.n_nodes), 2 * ContrastiveNetwork.chunk)
         weights = 48 * (n_features + self.depth * self.width) * self.width
-        per_graph = features + 120 * graph.n_nodes + 64 * graph.n_edges
+        per_graph = features + (120 + 8 * self.width) * graph.n_nodes + 64 * graph.n_edges
         return per_graph + weights + 2 * samples_at_once * sample_bytes
 
     def _gpu_memory(self, graph: Graph, n_features: int) -> float:

@@ -35,9 +35,7 @@ class Calibration(NamedTuple):
         """From the scores of normal nodes under a network that was trained without them."""
         highest = np.quantile(held_out_scores, 1 - _FALSE_ALARMS, method="higher")
         word_hashes = rng.integers(2**64, size=words.shape[1], dtype=np.uint64)
-        return cls(
-            max(float(highest) - threshold, 0.0), word_hashes, np.unique(_hash_rows(words, word_hashes))
-        )
+        return cls(max(float(highest) - threshold, 0.0), word_hashes, _hash_rows(words, word_hashes))
 
     def discounts(self, graph: Graph, words: sparse.csr_array) -> np.ndarray:
         """For each node: the whole discount if it is new, and else the share of its neighbours that are."""

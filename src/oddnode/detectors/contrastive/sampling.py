@@ -12,8 +12,8 @@ import numpy as np
 from oddnode.detectors.contrastive.similarity import Similarity
 from oddnode.devices import library, on_gpu, to_device, to_host
 from oddnode.graph import Edges
-from oddnode.kernels.lanes import WINDOW
 from oddnode.kernels.products import Rows, SparseRows
+from oddnode.kernels.scaling import count_words, drop_words, scale_both_ends
 from oddnode.kernels.walks import adjacency_blocks, list_rows, sample_walks
 from oddnode.matrices import frozen
 from oddnode.nn.encoder import Subgraphs
@@ -34,14 +34,14 @@ class Adjacency(NamedTuple):
 
     @classmethod
     def of(cls, edges: Edges, weights: np.ndarray, diagonal: np.ndarray) -> "Adjacency":
-        padded = Edges(edges.indptr, frozen(np.pad(edges.indices, (0, WINDOW))))
-        return cls(padded, frozen(weights, np.float32), frozen(diagonal, np.float32))
+        return cls(edges, frozen(weights, np.float32), frozen(diagonal, np.float32))
 
     @classmethod
     def normalised(cls, edges: Edges, degrees: np.ndarray) -> "Adjacency":
         """D^-½ A D^-½ + I."""
         scale = np.maximum(degrees, 1).astype(np.float32) ** -0.5
-        weights = np.repeat(scale, edges.degrees) * scale[edges.indices]
+        weights = library(scale).empty(len(edges.indices), np.float32)
+        scale_both_ends(*edges, scale, weights)
         return cls.of(edges, weights, np.ones_like(scale))
 
 
@@ -161,15 +161,15 @@ class WordDropout:
     def __init__(self, whole: Rows, rate: float) -> None:
         self.whole, self.features, self.rate = whole.values, whole, rate
         if rate and isinstance(whole.values, SparseRows):
-            words = to_host(whole.values.indices)
-            rates = rate * _COMMON_WORD / (_COMMON_WORD + np.bincount(words))
-            self.survival = to_device((1 - rates).astype(np.float32)[words])  # for each stored value
-            self.kept = whole.values.data.copy()
+            counts = np.zeros(whole.shape[1], np.int64)
+            count_words(to_host(whole.values.indices), counts)
+            rates = rate * _COMMON_WORD / (_COMMON_WORD + counts)
+            self.survival = to_device((1 - rates).astype(np.float32))  # for each word
+            self.kept = np.empty_like(whole.values.data)
             self.features = copy(whole)
             self.features.values = whole.values._replace(data=frozen(self.kept))
 
     def redraw(self, rng: np.random.Generator) -> None:
         if self.rate and isinstance(self.whole, SparseRows):
-            is_kept = to_device(rng.random(len(self.kept), np.float32)) < self.survival
-            np.multiply(self.whole.data, is_kept, out=self.kept)
-            self.kept /= self.survival
+            draws = to_device(rng.random(len(self.kept), np.float32))
+            drop_words(self.whole.indices, self.whole.data, self.survival, draws, self.kept)

@@ -4,23 +4,27 @@ Negatives come from a pool that is fixed at fit, so a node's score depends neith
 nor on which other nodes are scored.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from math import ceil
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from oddnode.detectors.contrastive.sampling import Batch, Sampler
-from oddnode.devices import current, to_device, to_host
+from oddnode.devices import current, on_gpu, to_device, to_host
 from oddnode.engine.workers import map_ranges
 from oddnode.nn.contrast import ContrastiveNetwork
+from oddnode.nn.encoder import Encoder
+from oddnode.nn.primitives import ProjectedRows
 from oddnode.nn.tensors import as_array, as_tensor
 
 Scores = dict[str, np.ndarray]
 _SMALLEST_POOL = 256
 _CHUNKS_PER_TASK = 8
+_ROWS_PER_TARGET = 8  # about how many distinct nodes a target's samples hold, at the least
 _FEWEST_TASKS = 16  # so that threads share a small graph evenly
 
 
@@ -58,9 +62,16 @@ class Scorer:
         stretch = current().stretch
         chunk = max(self.network.chunk * stretch // self.rounds, 1)  # nodes to score at a time
         chunks_per_task = min(_CHUNKS_PER_TASK, 1 + len(nodes) // (_FEWEST_TASKS * chunk))
-        task = partial(_score_range, self, to_device(nodes), chunk)
+        reads_every_row = not on_gpu() and _ROWS_PER_TARGET * len(nodes) > self.sampler.features.shape[0]
+        task = partial(_score_range, self._projected() if reads_every_row else self, to_device(nodes), chunk)
         pieces = map_ranges(task, len(nodes), max(chunk * chunks_per_task // stretch, 1), "Scoring")
         return to_host(_join(list(pieces)))
+
+    def _projected(self) -> "Scorer":
+        """The same, with each encoder's first product done once for all nodes."""
+        encoders: list[Any] = [module for module in self.network.modules() if isinstance(module, Encoder)]
+        features = ProjectedRows(self.sampler.features, [encoder.layers[0].weight for encoder in encoders])
+        return replace(self, sampler=replace(self.sampler, features=features))
 
 
 @torch.no_grad()

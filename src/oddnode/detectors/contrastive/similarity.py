@@ -6,16 +6,19 @@ compared with its neighbours, the longest rows, and the rows that hash next to i
 
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from math import ceil
 
 import numpy as np
 
 from oddnode.devices import to_device
-from oddnode.engine.workers import gather
+from oddnode.engine.workers import gather, map_ranges, stacked
 from oddnode.graph import Edges
 from oddnode.kernels.extremes import extremes, minhash_keys, widen
 from oddnode.kernels.lanes import LANES
 from oddnode.kernels.products import Rows, SparseRows
+from oddnode.kernels.scaling import scale_entries, unit_sums
+from oddnode.kernels.walks import EMPTY, take_from_edges
 from oddnode.matrices import Matrix, frozen, is_dense, refilled
 
 EXACT_WORK = 1e11  # multiplications; a few seconds
@@ -29,14 +32,22 @@ _STAGE = "Comparing attributes"
 def scale_rows(features: Matrix) -> Rows:
     """Words get unit L1 norm. A table's rows shrink to just under unit length, so one column survives."""
     if is_dense(features):
-        return Rows(features / np.sqrt(1 + np.einsum("ij,ij->i", features, features))[:, None])
-    norms = np.repeat(abs(features).sum(axis=1), np.diff(features.indptr))
-    return Rows(refilled(features, features.data / np.where(norms > 0, norms, 1)))
+        return Rows(stacked(partial(_shrunk, features), len(features)))
+    words = SparseRows.of(features)
+    scaled = np.empty_like(words.data)
+    unit_sums(words.indptr, words.data, scaled)
+    return Rows(refilled(features, scaled))
+
+
+def _shrunk(table: np.ndarray, start: int, stop: int) -> np.ndarray:
+    rows = table[start:stop]
+    return rows / np.sqrt(1 + np.einsum("ij,ij->i", rows, rows))[:, None]
 
 
 @dataclass(frozen=True)
 class Similarity:
     features: Rows
+    edges: Edges
     low: np.ndarray
     span: np.ndarray
     on_edges: np.ndarray  # for each entry of the graph, scaled by the bounds of its row
@@ -44,26 +55,29 @@ class Similarity:
     @classmethod
     def of(cls, features: Rows, edges: Edges, exact_work: float = EXACT_WORK) -> "Similarity":
         n, xp = features.shape[0], features.xp
-        products = gather(partial(_edge_products, features, edges), len(edges.indices), 2**19)
+        products = stacked(partial(_edge_products, features, edges), n, starts=edges.indptr)
         if n * _row_work(features) <= exact_work:
-            low, high = _extremes(features, xp.arange(n), xp.arange(n)[None])
+            low, high = _extremes(
+                features, xp.arange(n), xp.arange(n)[None], np.float64
+            )  # ties must stay ties
         else:
             low, high = _search(features, edges, products)
         if not isinstance(features.values, SparseRows):
             low = xp.zeros(n)  # a table is centred, so unrelated rows score 0, as they do with words
         span = high - low + 1e-8  # the 1e-8 decides that edges which tie with the threshold are cut
-        products -= np.repeat(low, edges.degrees)
-        products /= np.repeat(span, edges.degrees)
-        return cls(features, low, span, np.maximum(products, 0, out=products))
+        scale_entries(edges.indptr, products, low, span)
+        return cls(features, edges, low, span, products)
 
     def to_slots(self, nodes: np.ndarray) -> np.ndarray:
         """From each sample's target to its slots: 0 for itself and for empty ones."""
         targets, others = nodes[:, 0, 0], nodes.copy()
-        others[..., 0] = -1
+        of_neighbours = self.features.xp.zeros(nodes.shape, np.float32)
+        take_from_edges(*self.edges, self.on_edges, others, of_neighbours)
+        others[..., 0] = EMPTY
         target_of_slot = np.repeat(targets, others[0].size)
         products = self.features.dots(target_of_slot, others.ravel()).reshape(nodes.shape)
         scaled = (products - self.low[targets, None, None]) / self.span[targets, None, None]
-        return (scaled.clip(0, 1) * (others >= 0)).astype(np.float32)
+        return of_neighbours + (scaled.clip(0, 1) * (others != EMPTY)).astype(np.float32)
 
 
 def _row_work(features: Rows) -> int:
@@ -75,7 +89,9 @@ def _row_work(features: Rows) -> int:
 
 
 def _edge_products(features: Rows, edges: Edges, start: int, stop: int) -> np.ndarray:
-    return features.dots(edges.sources(features.xp.arange(start, stop)), edges.indices[start:stop])
+    bounds = edges.indptr[start : stop + 1]
+    sources = np.repeat(features.xp.arange(start, stop, dtype=np.int32), np.diff(bounds))
+    return features.dots(sources, edges.indices[int(bounds[0]) : int(bounds[-1])])
 
 
 def _search(features: Rows, edges: Edges, on_edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -86,13 +102,17 @@ def _search(features: Rows, edges: Edges, on_edges: np.ndarray) -> tuple[np.ndar
     longest = np.argsort(-squared_lengths, kind="stable")[: 2 * _GROUP]
     low, high = _extremes(features, everyone, longest[None])
     widen(edges.indptr, on_edges, low, high)
-    for ordering in range(_ORDERINGS):
-        keys = gather(partial(_hash_keys, features, ordering), n, 2**16)
-        order = np.argsort(keys, kind="stable")
+    for order in chain.from_iterable(list(map_ranges(partial(_orders, features), _ORDERINGS, 1))):
         groups = np.resize(order, (ceil(n / _GROUP), _GROUP))
         found = _extremes(features, groups.ravel(), groups)[:, :n]
         low[order], high[order] = np.minimum(low[order], found[0]), np.maximum(high[order], found[1])
     return low, high
+
+
+def _orders(features: Rows, first_seed: int, last_seed: int) -> list[np.ndarray]:
+    """For each seed in this range, the rows in the order of their keys."""
+    tasks = (partial(_hash_keys, features, seed) for seed in range(first_seed, last_seed))
+    return [np.argsort(gather(task, features.shape[0], 2**16), kind="stable") for task in tasks]
 
 
 def _hash_keys(features: Rows, seed: int, start: int, stop: int) -> np.ndarray:
@@ -109,14 +129,14 @@ def _hash_keys(features: Rows, seed: int, start: int, stop: int) -> np.ndarray:
     return signs[:, ::-1].copy().view(np.uint32).ravel()  # the first plane is the highest bit
 
 
-def _extremes(features: Rows, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+def _extremes(features: Rows, rows: np.ndarray, others: np.ndarray, dtype: type = np.float32) -> np.ndarray:
     """For each of `rows`, its lowest and highest product with others, as two arrays.
 
     `rows` is cut into as many equal groups as `others` has rows, and each group meets its own.
     """
     work = LANES * others.shape[1] * _row_work(features) / features.shape[0]
     blocks = np.resize(rows, (ceil(len(rows) / LANES), LANES))
-    task = partial(extremes, features, frozen(blocks, np.int32), frozen(others, np.int32))
+    task = partial(extremes, features, dtype, frozen(blocks, np.int32), frozen(others, np.int32))
     if features.xp is np:
         size = min(int(_TASK_WORK / work), len(blocks) // 8)
     else:
