@@ -12,6 +12,7 @@ from explain.given import flagging
 
 from oddnode import Column, Graph, Review
 from oddnode.graph.events import Events, Relation
+from oddnode.web.alerts import Alerts
 from oddnode.web.desk import Desk
 from oddnode.web.server import Server, listen
 
@@ -70,11 +71,11 @@ def sample_model(graph):
 
 
 @contextmanager
-def serving(model, graph, verdicts=None, only=None):
+def serving(model, graph, verdicts=None, only=None, *, port=0, alerts=None, **settings):
     """A review server on a thread, and its review."""
-    review = Review(model, graph, verdicts, only)
-    with listen(0) as listener:
-        server = Server(Desk(review, "sample bank"), listener)
+    review = Review(model, graph, verdicts, only, **settings)
+    with listen(port) as listener:
+        server = Server(Desk(review, "sample bank", alerts=Alerts(graph, alerts)), listener)
         thread = Thread(target=server.run)
         thread.start()
         try:

@@ -1,49 +1,17 @@
-"""The page in Chromium. Each test runs on the report and on the server."""
+"""The page in a browser. Each test runs on the report and on the server."""
 
-import csv
 import re
-from urllib.parse import urlencode
 
-import networkx as nx
 import numpy as np
 import pytest
 from explain.given import flagging
 from graphs import planted_graph
+from web.driving import boxes, expect, in_both_browsers, listed, rows_of, saved, subgraph, title, visit
 from web.sample import FLAGGED, FORMULA, IBANS, MARKUP, PAYER, PLAIN, RING, SHOP, TOP
 
 from oddnode import Column, Graph
 
-expect = pytest.importorskip("playwright.sync_api").expect
-expect.set_options(timeout=20_000)
 pytestmark = pytest.mark.slow
-
-
-def listed(page):
-    return page.locator("#rows .who b")
-
-
-def title(page):
-    return page.locator("#case h2")
-
-
-def boxes(page):
-    return page.locator(".box .name")
-
-
-def visit(page, node):
-    page.evaluate("hash => location.hash = hash", urlencode({"node": node}))
-    expect(title(page)).to_have_text(node)
-
-
-def saved(page, button):
-    with page.expect_download() as download:
-        page.click(button)
-    return download.value.path()
-
-
-def rows_of(path):
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        return list(csv.DictReader(file))
 
 
 @pytest.mark.parametrize(("kind", "count"), [("business", 32), ("", 100)])
@@ -56,11 +24,13 @@ def test_as_many_rows_are_printed_as_are_said_to_be_shown(page, kind, count):
     assert len(set(re.findall(rb"about:row/\d+", page.pdf()))) == count
 
 
+@in_both_browsers
 def test_the_top_account_shows_whom_it_paid_and_how_much(page):
     expect(title(page)).to_have_text(TOP)
     expect(page.locator(".totals")).to_contain_text("Received 3,418.00 EUR in 2 events")
     expect(page.locator(".totals")).to_contain_text("Sent 1,500.00 EUR in 5 events")
-    expect(page.locator("#events tbody tr").first).to_have_text(f"2026-03-02 00:00:00from{PAYER}3,000.00 EUR")
+    first = page.locator("#events tbody tr").first.locator("td")
+    expect(first).to_contain_text(["2026-03-02 00:00:00", f"from{PAYER}person", "3,000.00 EUR"])
     expect(page.locator(".stem.in")).to_have_count(2)
     expect(page.locator(".stem.out")).to_have_count(5)
     notes = ["3,418 EUR · 2×", "person", *(f"{amount} EUR" for amount in range(100, 600, 100))]
@@ -73,12 +43,13 @@ def test_the_top_account_shows_whom_it_paid_and_how_much(page):
     expect(page.locator(".link.marked")).to_have_count(0)  # no reason points at these payments
 
 
+@in_both_browsers
 def test_a_search_finds_a_node_far_down_the_ranking_by_id_or_name(page):
     page.fill("[name=q]", "N1499")
     expect(listed(page)).to_have_text(["n1499"])
     expect(title(page)).to_have_text("n1499")
     expect(page.locator("#events tbody")).to_contain_text(SHOP)
-    page.fill("[name=q]", "zÜrich")
+    page.fill("[name=q]", "ZURICH")
     expect(title(page)).to_have_text("Zürich Airport")
     expect(page.locator(".facts")).to_contain_text("n1450")
 
@@ -107,12 +78,13 @@ def test_flagged_nodes_and_members_below_rank_1000_are_listed(page):
         expect(page.locator("#shown")).to_have_text(f"{count} of {len(FLAGGED):,} shown")
         page.click("#after-rows button")
     expect(listed(page)).to_have_count(len(FLAGGED))
-    assert sorted(listed(page).all_text_contents()) == sorted(FLAGGED)
+    assert set(FLAGGED) - set(listed(page).all_text_contents()) == {MARKUP}  # which is shortened
     page.click("#tabs a:has-text('Groups')")
     expect(page.locator("#members a")).to_have_text(RING)
     expect(page.locator(".link")).to_have_count(10)
 
 
+@in_both_browsers
 def test_a_neighbour_can_be_expanded_and_followed_and_back_returns(page):
     page.get_by_label(f"Expand {IBANS[0]}").click()
     page.click(".box:has-text('far')")
@@ -122,6 +94,7 @@ def test_a_neighbour_can_be_expanded_and_followed_and_back_returns(page):
     for earlier in ("far", TOP):
         page.go_back()
         expect(title(page)).to_have_text(earlier)
+    expect(page.get_by_label(f"Collapse {IBANS[0]}")).to_be_visible()
 
 
 def test_an_address_restores_the_case_and_applies_the_filters(page):
@@ -138,8 +111,8 @@ def test_an_address_restores_the_case_and_applies_the_filters(page):
 
 def test_after_filtering_the_open_case_is_in_the_list(page):
     page.select_option("[name=kind]", MARKUP)
-    expect(listed(page)).to_have_text([MARKUP])
-    expect(title(page)).to_have_text(MARKUP)
+    expect(listed(page)).to_have_count(1)
+    expect(title(page)).to_have_attribute("title", MARKUP)
 
 
 def test_a_phone_cuts_no_value_and_tells_long_ids_apart(page):
@@ -182,8 +155,12 @@ def test_the_page_has_a_name_a_date_its_terms_and_a_dark_theme(page):
     expect(page.locator("body")).to_have_css("background-color", dark)
     page.click("#theme")
     expect(page.locator("body")).to_have_css("background-color", light)
+    page.reload()
+    page.wait_for_selector("body[data-view]")
+    expect(page.locator("body")).to_have_css("background-color", light)
 
 
+@in_both_browsers
 def test_markup_stays_text(page):
     visit(page, MARKUP)
     expect(page.locator("#attributes dt").last).to_have_text(MARKUP)
@@ -213,12 +190,12 @@ def test_the_list_and_a_case_export_as_csv_that_runs_no_formula(page):
 
 def test_the_drawn_subgraph_exports_as_graphml(page):
     expect(boxes(page)).to_have_count(7)
-    drawn = nx.read_graphml(saved(page, "text=GraphML"))
+    drawn = subgraph(page)
     assert set(drawn.edges) == {(PAYER, TOP), *((TOP, iban) for iban in IBANS)}
     assert (drawn.edges[PAYER, TOP]["amount"], drawn.nodes[TOP]["rank"]) == (3418, 1)
     visit(page, MARKUP)
     expect(boxes(page)).to_have_count(2)
-    assert list(nx.read_graphml(saved(page, "text=GraphML")).edges) == [(MARKUP, FORMULA)]
+    assert list(subgraph(page).edges) == [(MARKUP, FORMULA)]
 
 
 def test_a_hub_shows_its_first_partners_and_more_on_request(page):
@@ -237,9 +214,30 @@ def test_a_graph_without_events_shows_its_edges_without_arrows(host):
     expect(page.locator(".arrow, .timeline")).to_have_count(0)
 
 
+def test_the_edges_between_neighbours_are_exported_as_they_are_drawn(host):
+    graph = Graph(np.ones((6, 6)), np.arange(6))
+    page = host(flagging(graph, [5]), graph)
+    expect(page.locator(".link")).to_have_count(15)
+    assert subgraph(page).number_of_edges() == 15
+
+
 def test_a_graph_without_edges_opens(host):
     graph = Graph(np.zeros((3, 3)), [1, 2, 3])
     page = host(flagging(graph, []), graph)
     expect(page.locator(".reason")).to_contain_text("no neighbours")
     page.click("#tabs a:has-text('Overview')")
     expect(page.locator("#edges")).to_contain_text("no edges")
+
+
+def test_show_more_leaves_the_list_where_it_was(page):
+    page.click("#after-rows button")
+    expect(listed(page)).to_have_count(500)
+    expect(listed(page).nth(99)).to_be_in_viewport()
+
+
+def test_the_overview_names_the_ends_of_its_edges(host):
+    graph = Graph(np.ones((2, 2)), [1, 2], ids=["a", "b"]).replace(names=np.array(["Ann", "Bob"]))
+    page = host(flagging(graph, [1]), graph)
+    page.click("#tabs a:has-text('Overview')")
+    page.click("#edges a:text-is('Ann')")
+    expect(title(page)).to_have_text("Ann")

@@ -1,12 +1,11 @@
 """What `auto` finds in a simulated bank, as both hosts show it."""
 
 import pytest
+from web.driving import expect
 
 import oddnode
 from oddnode.explain import explain
 
-expect = pytest.importorskip("playwright.sync_api").expect
-expect.set_options(timeout=20_000)
 pytestmark = pytest.mark.slow
 
 
@@ -31,7 +30,6 @@ def test_the_events_behind_a_reason_are_highlighted_in_table_and_timeline(page, 
     leading, *others = [part for part in explain(*bank, node).evidence if part.events]
     page.evaluate("node => location.hash = `node=${node}`", node)
     expect(page.locator("#case h2")).to_have_text(node)
-    page.click("#events button:has-text('behind the reason')")
     for part in (leading, *others[:1]):
         page.click(f"button.part:has-text('{part.name.replace('_', ' ')}') >> nth=0")
         expect(page.locator(".stem.marked")).to_have_count(len(set(part.events)))

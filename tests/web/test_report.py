@@ -64,7 +64,7 @@ def test_a_report_that_is_too_large_keeps_the_alerts_and_drops_the_rest(data_of,
     data = data_of(*bank)
     assert set(FLAGGED) <= set(data["nodes"]["id"])
     assert len(data["events"]["columns"]["row"]) < len(bank[1].events)
-    assert len(data["groups"]) == 1
+    assert len(data["index"]["groups"]) == 1
 
 
 @settings(derandomize=True, deadline=None, max_examples=50)
@@ -89,4 +89,8 @@ def test_a_million_nodes_with_long_ids_take_under_8_mb_with_every_alert(data_of,
     graph = graph.replace(ids=ids)
     data = data_of(flagging(graph, np.flatnonzero(graph.labels)), graph)
     assert (tmp_path / "report.html").stat().st_size < 8e6
-    assert sum(data["nodes"]["flagged"]) == graph.labels.sum()
+    assert (
+        set(np.flatnonzero(graph.labels))
+        == set(data["standing"]["tags"]["flagged"])
+        <= set(data["nodes"]["at"])
+    )

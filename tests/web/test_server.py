@@ -1,15 +1,16 @@
 """The server's answers and refusals, over real connections to one that the test starts."""
 
+import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
-from web.sample import BUSINESSES, PLAIN, SHOP, TOP, serving
+from web.sample import PLAIN, SHOP, TOP, serving
 
 from oddnode.cli import run
-from oddnode.web.server import listen
+from oddnode.web.server import listen, listen_for
 
-VERDICT = {"ids": [TOP], "anomalous": True, "note": ""}
+VERDICT = {"ids": [TOP], "action": "anomalous"}
 
 
 def client_of(server):
@@ -44,15 +45,16 @@ def test_it_listens_on_loopback_only():
 )
 def test_a_wrong_token_host_or_origin_is_refused(served, headers):
     _, review, client = served
-    assert client.post("/api/judge", json=VERDICT, headers=headers).status_code == 403
+    assert client.post("/api/decide", json=VERDICT, headers=headers).status_code == 403
     assert review.verdicts == {}
 
 
-def test_the_page_needs_the_token_and_the_browsers_address_works_once(served):
+def test_the_page_itself_holds_no_data_and_the_browsers_address_works_once(served):
     server, _, client = served
-    assert client.get("/").status_code == 403
+    assert "sample bank" not in client.get("/").text
+    assert client.get("/?token=wrong").status_code == 403
     assert client.get(server.address, headers={"Host": "other.invalid"}).status_code == 403
-    assert "<h1>sample bank</h1>" in client.get(server.first_address, follow_redirects=True).text
+    assert client.get(server.first_address, follow_redirects=True).url == server.address
     assert client.get(server.first_address).status_code == 403
     assert client.get(server.address).headers["Content-Security-Policy"] == "frame-ancestors 'none'"
 
@@ -65,15 +67,20 @@ def test_no_file_is_served(served, path):
 @pytest.mark.parametrize(
     ("question", "body"),
     [
-        ("judge", "[]"),
-        ("judge", "{"),
-        ("judge", '{"ids": ["top"], "anomalous": "no", "note": ""}'),
-        ("judge", '{"ids": ["top", "nobody"], "anomalous": true, "note": ""}'),
-        ("judge", '{"ids": [], "anomalous": true, "note": ""}'),
-        ("undo", '{"decision": 1}'),
-        ("nodes", '{"filters": {"type": "ship"}, "start": 0, "count": 1}'),
-        ("nodes", '{"filters": {"colour": "red"}, "start": 0, "count": 1}'),
-        ("nodes", '{"filters": {"q": 1}, "start": 0, "count": 1}'),
+        ("decide", "[]"),
+        ("decide", "{"),
+        pytest.param("decide", "[" * 100_000, id="nested"),
+        pytest.param("decide", '{"ids": ["top"], "action": "normal"}' + " " * 8_000_000, id="large"),
+        ("decide", '{"ids": ["top"], "action": "no"}'),
+        ("decide", '{"ids": [["top"]], "action": "normal"}'),
+        ("decide", '{"ids": ["top", "nobody"], "action": "normal"}'),
+        ("decide", '{"ids": [], "action": "normal"}'),
+        ("decide_events", '{"rows": [99999], "action": "normal"}'),
+        ("note", '{"ids": ["nobody"], "text": "x", "replaces": ""}'),
+        ("note", '{"ids": ["top"], "text": "\\ud800", "replaces": ""}'),
+        ("undo", '{"step": 1}'),
+        ("decisions", '{"start": "last week", "end": ""}'),
+        ("nodes", '{"positions": [99999]}'),
         ("node", '{"id": "top", "most": -1}'),
     ],
 )
@@ -83,23 +90,35 @@ def test_a_bad_request_gets_a_message_and_changes_nothing(served, question, body
     assert (response.status_code, response.text[-1], review.verdicts) == (400, ".", {})
 
 
-def test_a_hub_answers_with_its_latest_events_only(served, bank):
+def test_a_half_sent_request_does_not_keep_a_stopped_server_alive(bank):
+    with socket.socket() as connection:
+        with serving(*bank) as (server, _), client_of(server) as client:
+            host, token = client.base_url.netloc.decode(), client.headers["Authorization"]
+            connection.connect((client.base_url.host, client.base_url.port))
+            head = f"POST /api/about HTTP/1.1\r\nHost: {host}\r\nAuthorization: {token}\r\nContent-Length: 9"
+            connection.sendall(f"{head}\r\n\r\n{{".encode())
+            client.post("/api/about", json={})
+        assert connection.recv(100).startswith(b"HTTP/1.1 400")
+
+
+def test_a_review_returns_to_its_own_port_unless_that_is_taken(tmp_path):
+    with listen_for(str(tmp_path)) as first, listen_for(str(tmp_path)) as second:
+        port = first.getsockname()[1]
+        assert second.getsockname()[1] != port
+    with listen_for(str(tmp_path)) as again:
+        assert again.getsockname()[1] == port
+
+
+def test_a_hub_answers_with_a_sample_of_its_events_and_bins_of_them_all(served):
     answer = served[2].post("/api/node", json={"id": SHOP, "most": 10}).json()
-    assert answer["own"]["n_events"] == [len(PLAIN)]
-    assert sorted(answer["events"]["columns"]["time"]) == sorted(bank[1].events.times)[-10:]
-
-
-def test_one_type_is_queued_while_a_search_finds_any_node(bank):
-    with serving(*bank, only="business") as (server, _), client_of(server) as client:
-        asked = ({"filters": filters, "start": 0, "count": 99} for filters in ({}, {"q": TOP}))
-        queued, found = (client.post("/api/nodes", json=body).json()["nodes"]["id"] for body in asked)
-    assert (sorted(queued), found) == (sorted(BUSINESSES), [TOP])
+    assert len(answer["events"]["columns"]["row"]) < 100
+    assert answer["own"]["n_events"] == [sum(answer["details"]["bins"]["columns"]["count"])] == [len(PLAIN)]
 
 
 def test_verdicts_that_arrive_together_are_all_kept(bank, tmp_path):
     with serving(*bank, tmp_path / "verdicts") as (server, review), client_of(server) as client:
         with ThreadPoolExecutor(4) as pool:
-            pool.map(lambda node: client.post("/api/judge", json=VERDICT | {"ids": [node]}), PLAIN[:12])
+            pool.map(lambda node: client.post("/api/decide", json=VERDICT | {"ids": [node]}), PLAIN[:12])
         assert sorted(review.verdicts) == sorted(PLAIN[:12])
 
 

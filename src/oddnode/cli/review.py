@@ -12,6 +12,7 @@ from oddnode.cli.console import say
 from oddnode.cli.groups import option
 from oddnode.cli.options import Method, SavedModel, Work, fit_or_load
 from oddnode.cli.source import Source
+from oddnode.spelling import counted
 
 
 def review(
@@ -23,7 +24,15 @@ def review(
         Path | None, option("Review", "Where verdicts are kept. By default, named after GRAPH.", "FILE")
     ] = None,
     only: Annotated[str | None, option("Review", "Queue only the nodes of this type.", "TYPE")] = None,
-    port: Annotated[int, option("Review", "By default, any free port.", "N", min=0, max=65535)] = 0,
+    since: Annotated[
+        Path | None, option("Review", "Earlier scores: tell which alerts are new.", "SCORES")
+    ] = None,
+    state: Annotated[
+        Path | None, option("Review", "The state of `oddnode watch`: show its alerts.", "PATH")
+    ] = None,
+    port: Annotated[
+        int, option("Review", "By default, one that goes with the verdict file.", "N", min=0, max=65535)
+    ] = 0,
     no_browser: Annotated[bool, option("Review", "Only print the address.", None, "--no-browser")] = False,
 ) -> None:
     """Investigate cases in a browser and give verdicts, from which the queue learns."""
@@ -31,22 +40,37 @@ def review(
 
     from oddnode.review import Review
     from oddnode.verdicts import VerdictFile
+    from oddnode.web.alerts import Alerts
     from oddnode.web.desk import Desk
-    from oddnode.web.server import Server, listen
+    from oddnode.web.server import Server, listen, listen_for
 
     name = data_name(source)
     verdicts = verdicts or _default_verdicts(name)
     if verdicts.exists():
         VerdictFile(verdicts)  # a damaged file, like a busy port, is refused before the long work
-    with listen(port) as listener:
+    raised = _alerts_in(state) if state else None
+    key = str(verdicts.resolve())
+    with listen(port) if port else listen_for(key) as listener:
         with work.running():
             detector, graph = fit_or_load(source, method, work, model)
-            server = Server(Desk(Review(detector, graph, verdicts, only), name), listener)
+            alerts = Alerts(graph, raised)
+            session = Review(detector, graph, verdicts, only, since)
+            server = Server(Desk(session, name, key, alerts), listener)
+        for remark in session.remarks:
+            say(remark)
+        if alerts.n_absent:
+            say(f"Left out {counted(alerts.n_absent, 'alert')} of {state}, on nodes that these tables lack.")
         say(f"Verdicts are kept in {verdicts}. Press Ctrl-C to stop.")
         print(f"Open {server.address}", flush=True)
         if not no_browser:
             Thread(target=webbrowser.open, args=[server.first_address], daemon=True).start()
         server.run()
+
+
+def _alerts_in(state: Path) -> Any:
+    from oddnode.monitor import read_alerts
+
+    return read_alerts(state)
 
 
 def data_name(source: Source) -> str:

@@ -1,115 +1,201 @@
 """The answers to the page's questions about a review. Each method that has no underscore is one."""
 
+import secrets
+from collections import defaultdict
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from oddnode.errors import OddnodeError
-from oddnode.review import Review
-from oddnode.spelling import clip
+from oddnode.review import Decision, Review
+from oddnode.spelling import clip, counted
 from oddnode.web import summary
-from oddnode.web.events import ends_of, event_columns, latest_events
-from oddnode.web.listing import Filters, Listing
-from oddnode.web.nodes import attributes_of, evidence_of, marked_events, node_columns
+from oddnode.web.alerts import Alerts
+from oddnode.web.events import ends_of, event_columns, event_counts, latest_events, outstanding_events
+from oddnode.web.evidence import evidence_of, group_evidence, marked_events, neighbour_pairs
+from oddnode.web.index import attribute_words, in_order_of_id, index_of, own_words, standing_tags
+from oddnode.web.nodes import attributes_of, node_columns
+from oddnode.web.totals import bins_of, link_columns
 
 Answer = dict[str, Any]
-_DRAWN_MEMBERS = 16  # of a group; their evidence is highlighted
 _WARM_UP_CASES = 12  # from top to bottom, which between them load the code for most kinds of evidence
+_VERDICTS = {"anomalous": True, "normal": False}
+_DONE = {"hold": "on hold", "release": "released", "withdraw": "withdrawn"}
 
 
 class Desk:
-    """For one caller at a time. Ranks, scores and groups stay as the model left them; the order learns."""
+    """For one caller at a time. Ranks, scores and groups stay as the model left them; the order learns.
 
-    def __init__(self, review: Review, name: str) -> None:
-        self.name = name
+    `key` tells this review's unsaved work in a browser from that of any other.
+    """
+
+    def __init__(self, review: Review, name: str, key: str = "", alerts: Alerts | None = None) -> None:
         self._review, self._case, self._graph = review, review.case, review.graph
-        self._listing, self._groups = Listing(review), summary.group_rows(review.case)
-        self._about = summary.about(review.case, self._groups) | {"n_listed": len(review.nodes)}
-        self._decisions: list[Answer] = []  # those of this run that can be undone
-        self._revision = 0
+        self._everyone, self._alerts = np.arange(self._graph.n_nodes), alerts or Alerts(self._graph)
+        identity = {"key": key, "run": secrets.token_hex(8), "fingerprint": self._graph.fingerprint}
+        self._about = summary.about(review.case, name) | identity | {"n_listed": len(review.nodes)}
         # What is computed once is computed now, so that the first case opens as quickly as the rest.
-        self.nodes({}, 0, 1)
+        self.queue()
         order = self._case.order
         for node in order[np.geomspace(1, len(order), _WARM_UP_CASES).astype(int) - 1]:
             self.node(str(self._graph.ids[node]), 1)
 
     def about(self) -> Answer:
-        return self._about | {
-            "revision": self._revision,
-            "last": self._decisions[-1] if self._decisions else None,
-            "n_judged": int(np.count_nonzero(self._review.marks >= 0)),
-        }
+        return self._about
 
     def overview(self) -> Answer:
         return self._overview
 
-    def nodes(self, filters: dict, start: int, count: int) -> Answer:
-        found = self._listing.nodes(Filters.of(filters))
-        return {"total": len(found), "nodes": self._columns(found[start : start + count])}
+    def index(self) -> Answer:
+        groups = summary.group_rows(self._case)
+        return index_of(self._case, self._everyone, self._review.nodes, self._alerts.ends()) | {
+            "groups": groups
+        }
 
-    def groups(self, with_reasons: bool) -> Answer:
-        members = np.array([node for group in self._groups for node in group["members"]], np.int64)
-        return {"groups": self._groups, "nodes": self._columns(members, with_reasons)}
+    def words(self) -> Answer:
+        return {"own": own_words(self._case), "attributes": attribute_words(self._graph, self._everyone)}
+
+    def by_id(self) -> list[int]:
+        return in_order_of_id(self._graph, self._everyone)
+
+    def standing(self) -> Answer:
+        """All that a decision can change, except the queue."""
+        review, reopened = self._review, np.zeros(self._graph.n_nodes, bool)
+        reopened[list(review.reopened)] = True
+        flagged = review.flagged | (self._alerts.alerted & (review.marks != 0))
+        masks = {"flagged": flagged, "held": review.held, "new": self._new(), "reopened": reopened}
+        return {
+            "version": review.version,
+            "tags": standing_tags(review.marks, **masks),
+            "notes": review.notes,
+            "reopened": review.reopened,
+            "undo": self._step(review.to_undo),
+            "redo": self._step(review.to_redo),
+        }
+
+    def queue(self) -> bytes:
+        """Positions as 32-bit integers, since a million of them follow each verdict. New alerts lead."""
+        queue = self._review.queue.astype("<i4")
+        is_new = self._new()[queue]
+        return queue[is_new].tobytes() + queue[~is_new].tobytes()
+
+    def nodes(self, positions: list[int]) -> Answer:
+        return self._alerts.told(node_columns(self._case, _within(positions, self._graph.n_nodes)))
 
     def node(self, id: str, most: int) -> Answer | None:
-        """A node's case, with its latest `most` events and those behind its reasons."""
         nodes = self._graph.locate([id])
         if nodes[0] < 0:
             return None
         details = next(attributes_of(self._graph, nodes)) | next(evidence_of(self._case, nodes))
-        details["history"] = [
-            {"verdict": -1 if entry.anomalous is None else int(entry.anomalous)} | vars(entry)
-            for entry in self._review.history(id)
-        ]
-        return self._with_events(nodes, most, marked_events(details)) | {"details": details}
+        details["history"] = [vars(entry) | {"evidence": None} for entry in self._review.history(id)]
+        details["alerts"] = self._alerts.by_node.get(int(nodes[0]), [])
+        details["raised"] = self._review.why(int(nodes[0]))
+        return self._with_events(nodes, most, details)
 
     def group(self, number: int, most: int) -> Answer | None:
-        if not 1 <= number <= len(self._groups):
+        if not 1 <= number <= len(self._case.groups):
             return None
-        group, members = self._groups[number - 1], self._case.groups[number - 1]
-        parts = (
-            part for each in evidence_of(self._case, members[:_DRAWN_MEMBERS]) for part in each["evidence"]
-        )
-        marked = [row for part in parts if part["name"] == group["kind"] for row in part["events"]]
-        return self._with_events(members, most, np.array(marked, np.int64)) | {
-            "group": group,
-            "marked": marked,
-        }
+        details = {"evidence": [group_evidence(self._case, number)]}
+        return self._with_events(self._case.groups[number - 1], most, details)
 
-    def judge(self, ids: list, anomalous: bool, note: str) -> None:
-        """The verdict is on disk when this returns."""
-        self._review.judge(ids, anomalous, note)
-        self._revision += 1
-        first = self._columns(np.array([self._review.position(ids[0])]), with_reasons=False)
-        who = f"{len(ids):,} nodes" if len(ids) > 1 else first.get("name", [""])[0] or first["id"][0]
-        title = f"{clip(who)} {'anomalous' if anomalous else 'normal'}"
-        self._decisions.append({"number": self._revision, "title": title, "ids": ids[:2], "note": note})
+    def decide(self, ids: list[str], action: str) -> bool:
+        """Whether it changed anything. Like every decision, it is on disk when this returns."""
+        if action in ("hold", "release"):
+            return bool(self._review.hold(ids, action == "hold"))
+        if action == "withdraw":
+            return bool(self._review.withdraw(ids))
+        return bool(self._review.judge(ids, _verdict(action)))
 
-    def undo(self, decision: int) -> None:
-        """Take back the last decision, but only if it is the one that the asking tab shows."""
-        if not self._decisions or self._decisions[-1]["number"] != decision:
-            raise OddnodeError("Nothing was undone, because another tab has changed the verdicts since.")
+    def decide_events(self, rows: list[int], action: str) -> bool:
+        events = _within(rows, len(self._graph.events or ()))
+        if action == "withdraw":
+            return bool(self._review.withdraw_events(events))
+        return bool(self._review.judge_events(events, _verdict(action)))
+
+    def note(self, ids: list[str], text: str, replaces: str) -> None:
+        """Put `text` in place of the last lines of each note, so that a member keeps what is its own."""
+        notes, wanted = self._review.notes, defaultdict(list)
+        for node, at in zip(ids, self._graph.positions(ids).tolist(), strict=True):
+            wanted[rewritten(notes.get(at, ""), replaces, text)].append(node)
+        for note, nodes in wanted.items():
+            self._review.note(nodes, note)
+
+    def undo(self, step: int) -> None:
+        """Only the step that the asking tab shows is taken back."""
+        _check_step(self._review.to_undo, step, "undone")
         self._review.undo()
-        self._decisions.pop()
-        self._revision += 1
+
+    def redo(self, step: int) -> None:
+        _check_step(self._review.to_redo, step, "redone")
+        self._review.redo()
+
+    def decisions(self, start: str, end: str) -> Answer:
+        table = self._review.decisions(start or None, end or None)
+        return {name: np.asarray(column).tolist() for name, column in table.items()}
 
     @cached_property
     def _overview(self) -> Answer:
         return summary.overview(self._case)
 
-    def _columns(self, nodes: np.ndarray, with_reasons: bool = True) -> Answer:
-        columns = node_columns(self._case, nodes, with_reasons=with_reasons)
-        return columns | {"verdict": self._review.marks[nodes].tolist()}
+    def _new(self) -> np.ndarray:
+        return self._review.new | (self._alerts.new & (self._review.marks < 0))
 
-    def _with_events(self, own: np.ndarray, most: int, marked: np.ndarray) -> Answer:
-        """These nodes, about `most` of their events besides the `marked`, and the nodes at their ends."""
-        each = max(most // len(own), 1)
-        latest = [latest_events(self._graph, node, each) for node in own[:most].tolist()]
-        rows = np.unique(np.concatenate([marked, *latest]))
-        nodes = np.unique(np.concatenate([own, *ends_of(self._graph, rows)]))
+    def _step(self, decisions: list[Decision]) -> Answer | None:
+        """A step of undo or redo: its number, its name, and the case that it is about."""
+        if not decisions:
+            return None
+        first = decisions[0]
+        done = _DONE.get(first.action) or ("anomalous" if first.anomalous else "normal")
+        who, place = counted(len(decisions), first.subject), {}
+        if first.subject == "node" and (at := self._graph.locate([first.node])[0]) >= 0:
+            group = int(self._case.group_numbers[at]) if len(decisions) > 1 else 0
+            place = {"group": str(group)} if group else {"node": first.node}
+            who = who if len(decisions) > 1 else clip(self._graph.display_name(at))
+        return {"step": first.step, "title": f"{who} {done}", "place": place}
+
+    def _with_events(self, own: np.ndarray, most: int, details: Answer) -> Answer:
+        """These nodes with all their events, or with about `most` besides those that matter, and true totals."""
+        case, graph = self._case, self._graph
+        is_few = event_counts(graph, own).sum() <= most
+        each = most if is_few else max(most // len(own), 1)
+        latest = [latest_events(graph, node, each) for node in own[:most].tolist()]
+        rows = np.unique(np.concatenate([marked_events(details), outstanding_events(case, own), *latest]))
+        pairs = np.hstack([np.stack(ends_of(graph, rows)), neighbour_pairs(details)])
+        events = event_columns(case, rows)
+        if self._review.event_marks is not None:
+            events["columns"]["verdict"] = self._review.event_marks[rows].tolist()
         return {
-            "own": self._columns(own),
-            "nodes": self._columns(nodes, with_reasons=False),
-            "events": event_columns(self._graph, rows),
+            "own": self.nodes(own.tolist()),
+            "nodes": node_columns(case, np.setdiff1d(pairs, own), with_reasons=False),
+            "events": events,
+            "links": link_columns(graph, pairs),
+            "details": details | {"bins": bins_of(graph, own)},
         }
+
+
+def rewritten(note: str, old: str, new: str) -> str:
+    """The note with `new` in place of its last lines, if those are `old`, and otherwise after them.
+
+    So nothing that another tab wrote is lost, and a repeat changes nothing.
+    """
+    lines, old, new = f"\n{note.strip()}", f"\n{old.strip()}", f"\n{new.strip()}"
+    is_repeat = lines.endswith(new) and (len(new) >= len(old) or not lines.endswith(old))
+    return note if is_repeat else (lines.removesuffix(old) + new).strip()
+
+
+def _verdict(action: str) -> bool:
+    if action not in _VERDICTS:
+        raise OddnodeError(f"There is no action {action!r}.")
+    return _VERDICTS[action]
+
+
+def _within(positions: list[int], count: int) -> np.ndarray:
+    if max(positions, default=-1) >= count:
+        raise OddnodeError(f"There is nothing at position {max(positions):,}. Reload the page.")
+    return np.array(positions, np.int64)
+
+
+def _check_step(decisions: list[Decision], step: int, verb: str) -> None:
+    if not decisions or decisions[0].step != step:
+        raise OddnodeError(f"Nothing was {verb}, because another tab has changed the verdicts since.")

@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from oddnode.explain.case import Case
 from oddnode.explain.nearby import entries_of
 from oddnode.graph import Graph
 from oddnode.graph.events import Relation
 
 _PLAIN = Relation("edges", directed=False)
+_OUTSTANDING = 50
 
 
 def log_facts(graph: Graph) -> dict[str, Any]:
@@ -45,6 +47,34 @@ def latest_events(graph: Graph, node: int, most: int) -> np.ndarray:
     return rows[:most]
 
 
+def all_events(graph: Graph, nodes: np.ndarray) -> np.ndarray:
+    """The rows of every event of these nodes, each once, in a graph that has events."""
+    events: Any = graph.events
+    received = events.by_target[spans(events.received_starts, nodes)]
+    from_outside = ~np.isin(events.sources[received], nodes)
+    return np.concatenate([spans(events.sent_starts, nodes), received[from_outside]])
+
+
+def spans(starts: np.ndarray, nodes: np.ndarray) -> np.ndarray:
+    """The ranges from `starts[node]` up to `starts[node + 1]`, joined."""
+    lengths = starts[nodes + 1] - starts[nodes]
+    offsets = starts[nodes] - (np.cumsum(lengths) - lengths)
+    return np.arange(lengths.sum()) + np.repeat(offsets, lengths)
+
+
+def outstanding_events(case: Case, nodes: np.ndarray) -> np.ndarray:
+    """The largest and the highest-scoring events of these nodes, which no sample may leave out."""
+    if case.graph.events is None:
+        return np.empty(0, np.int64)
+    rows, chosen = all_events(case.graph, nodes), []
+    if len(rows) <= _OUTSTANDING:
+        return rows
+    for column in (case.graph.events.amounts, case.whole_result.event_scores):
+        if column is not None:
+            chosen.append(rows[np.argpartition(-np.abs(column[rows]), _OUTSTANDING)[:_OUTSTANDING]])
+    return np.concatenate([rows[:0], *chosen])
+
+
 def edge_rows(graph: Graph, node: int, neighbours: np.ndarray) -> np.ndarray:
     """The rows that stand for these edges of a graph with no events: the entries of their lower ends."""
     return entries_of(graph.edges, np.minimum(neighbours, node), np.maximum(neighbours, node))
@@ -56,17 +86,28 @@ def ends_of(graph: Graph, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return graph.events.sources[rows], graph.events.targets[rows]
 
 
-def event_columns(graph: Graph, rows: np.ndarray) -> dict[str, Any]:
-    """These events, a list for each field. `values` has a list for each name in `value_names`."""
-    events, (sources, targets) = graph.events, ends_of(graph, rows)
+def event_columns(case: Case, rows: np.ndarray) -> dict[str, Any]:
+    """These events, a list for each field. `own` pairs the name of each of the user's columns with its list."""
+    events, result, (sources, targets) = case.graph.events, case.whole_result, ends_of(case.graph, rows)
     columns = {"row": rows.tolist(), "source": sources.tolist(), "target": targets.tolist()}
     if events is None:
-        return {"columns": columns, "value_names": [], "values": []}
+        return {"columns": columns, "own": []}
     columns["relation"] = events.relation_codes[rows].tolist()
     if events.times is not None:
         columns["time"] = json_numbers(events.times[rows])
-    values = [json_numbers(column[rows]) for column in events.values.values()]
-    return {"columns": columns, "value_names": list(events.values), "values": values}
+    tables, lines, ids = events.origins(rows)
+    columns |= {"table": tables.tolist(), "line": lines.tolist(), "id": ids.tolist()}
+    if events.marks is not None:
+        columns["marks"] = events.marks[rows].tolist()
+    if result.event_scores is not None and result.event_flagged is not None:
+        columns["score"] = json_numbers(result.event_scores[rows].astype(float).round(3))
+        columns["flagged"] = result.event_flagged[rows].astype(int).tolist()
+    own: list[tuple[str, list[Any]]] = [
+        (name, [levels[code] if code >= 0 else None for code in codes[rows].tolist()])
+        for name, (codes, levels) in events.categories.items()
+    ]
+    own += [(name, json_numbers(column[rows])) for name, column in events.values.items()]
+    return {"columns": columns, "own": own}
 
 
 def json_numbers(values: np.ndarray) -> list[float | None]:

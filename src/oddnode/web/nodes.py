@@ -36,19 +36,28 @@ def node_columns(case: Case, nodes: np.ndarray, *, with_reasons: bool = True) ->
         "id": list(map(str, graph.ids[nodes].tolist())),
         "rank": where_scored(case.ranks[rows]),
         "score": where_scored(np.array(json_numbers(result.scores[rows].astype(float).round(7)), object)),
-        "flagged": case.flagged[nodes].astype(int).tolist(),
         "group": case.group_numbers[nodes].tolist(),
         "n_events": event_counts(graph, nodes).tolist(),
     }
-    if result.known is not None:
-        columns["verdict"] = where_scored(result.known[rows], -1)
     if with_reasons:
         columns["reason"] = where_scored(reasons(case, rows), "not scored")
         columns["kind"] = where_scored(leading_kinds(case, rows), "")
+        columns["start"], columns["end"] = map(json_numbers, alert_periods(case, nodes))
     if (names := names_of(graph, nodes)) is not None:
         columns["name"] = names.tolist()
     optional = {"type": graph.types, "label": graph.labels}
     return columns | {key: column[nodes].tolist() for key, column in optional.items() if column is not None}
+
+
+def alert_periods(case: Case, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """When the events behind each node's flagging evidence start and end, or NaN."""
+    findings = case.findings
+    alerted, owner = np.unique(findings.nodes[findings.flags], return_inverse=True)
+    starts, ends = np.full((2, len(alerted) + 1), np.nan)  # the last stands for every other node
+    np.fmin.at(starts, owner, findings.starts[findings.flags])
+    np.fmax.at(ends, owner, findings.ends[findings.flags])
+    places = np.where(np.isin(nodes, alerted), np.searchsorted(alerted, nodes), -1)
+    return starts[places], ends[places]
 
 
 def attributes_of(graph: Graph, nodes: np.ndarray) -> Iterator[dict[str, Any]]:
@@ -71,36 +80,3 @@ def attributes_of(graph: Graph, nodes: np.ndarray) -> Iterator[dict[str, Any]]:
 def _is_named_level(graph: Graph) -> np.ndarray:
     """The columns in which the code 0 is a category or a text."""
     return np.fromiter((bool(column.levels) for column in graph.columns), bool, graph.n_attributes)
-
-
-def evidence_of(case: Case, nodes: np.ndarray) -> Iterator[dict[str, Any]]:
-    """Why each of these scored nodes scores as it does, with the rows of the events behind each reason."""
-    for node, found in zip(nodes.tolist(), explanations(case, nodes), strict=True):
-        parts = [vars(part) for part in found.evidence]
-        differences = [
-            [each.column, *spell_apart(each.value, each.neighbours, each.usual)] for each in found.columns
-        ]
-        yield {"evidence": parts, "differences": differences} | _surroundings(case.graph, node, found)
-
-
-def marked_events(details: dict[str, Any]) -> np.ndarray:
-    """The rows of all the events that a node's details point to."""
-    behind_reasons = [row for part in details.get("evidence", ()) for row in part["events"]]
-    return np.array(behind_reasons + details.get("edge_rows", []), np.int64)
-
-
-def _surroundings(graph: Graph, node: int, found: Explanation) -> dict[str, Any]:
-    """A node's most telling neighbours, the edges among them, and which of its edges are suspicious.
-
-    An edge's score has no direction, so it marks nothing where events have one.
-    """
-    neighbours = graph.positions(link.neighbour for link in found.edges)
-    first, second = (neighbours[side] for side in np.triu_indices(len(neighbours), 1))
-    linked = graph.edges.indices[entries_of(graph.edges, first, second)] == second
-    directed = graph.events is not None and any(relation.directed for relation in graph.events.relations)
-    suspicious = np.array([link.suspicious and not directed for link in found.edges], bool)
-    return {
-        "among": np.column_stack([first[linked], second[linked]]).tolist(),
-        "suspicious": neighbours[suspicious].tolist(),
-        "edge_rows": edge_rows(graph, node, neighbours).tolist() if graph.events is None else [],
-    }

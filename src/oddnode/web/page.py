@@ -1,8 +1,8 @@
 """Put the front end together as one HTML page, which loads nothing from anywhere."""
 
 import base64
-import hashlib
 import json
+import secrets
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -15,21 +15,20 @@ from oddnode.spelling import clip
 
 _ASSETS = Path(__file__).with_name("assets")
 _STYLES = ("page", "case", "drawings", "print")
-_SCRIPTS = (  # they share one scope, and the last starts the page
-    *("dom", "words", "sources", "address", "exports", "queue", "verdicts"),
-    *("links", "layout", "shapes", "network", "timeline", "events", "case", "charts", "overview", "app"),
-)
 
 
-def page(name: str, embedded: str = "", top: list[dict[str, Any]] | None = None) -> str:
-    """The page. With `embedded` data it is a report, and shows the `top` rows where scripts don't run."""
-    style = "\n".join(_read(f"{each}.css") for each in _STYLES)
-    script = "\n".join(_read(f"{each}.js") for each in _SCRIPTS)
+def page(embedded: str = "", name: str = "", top: list[dict[str, Any]] | None = None) -> str:
+    """The page. With `embedded` data it is a report, and shows the `top` rows where scripts don't run.
+
+    Only the scripts and the style that bear the page's random nonce may run, and the modules that they import.
+    """
+    nonce = secrets.token_urlsafe(18)
     policy = (
-        f"default-src 'none'; script-src {_digest(script)}; style-src {_digest(style)}; img-src data:; "
-        f"base-uri 'none'; form-action 'none'; connect-src {_quoted('none' if embedded else 'self')}"
+        f"default-src 'none'; script-src 'nonce-{nonce}'; style-src 'nonce-{nonce}'; img-src data:; "
+        f"base-uri 'none'; form-action 'none'; connect-src '{'none' if embedded else 'self'}'"
     )
-    own = {"style": Markup(style), "script": Markup(script), "policy": policy}
+    style = "\n".join((_ASSETS / "styles" / f"{each}.css").read_text("utf-8") for each in _STYLES)
+    own = {"style": Markup(style), "modules": _modules(), "policy": policy, "nonce": nonce}
     return template("page.html").render(own, name=name, embedded=embedded, top=top or [])
 
 
@@ -56,14 +55,10 @@ def _clipped(value: object, longest: int = 200) -> str:
     return clip(str(value), longest)
 
 
-def _read(name: str) -> str:
-    return (_ASSETS / name).read_text("utf-8")
-
-
-def _digest(text: str) -> str:
-    """The name by which the content security policy lets this script or style run, and no other."""
-    return _quoted("sha256-" + base64.b64encode(hashlib.sha256(text.encode()).digest()).decode())
-
-
-def _quoted(word: str) -> str:
-    return f"'{word}'"
+def _modules() -> dict[str, str]:
+    """An import map that holds each module itself. A data address has no folder, so "./" becomes a name."""
+    modules = {}
+    for path in sorted(_ASSETS.glob("scripts/*.js")):
+        code = path.read_bytes().replace(b'from "./', b'from "oddnode/')
+        modules[f"oddnode/{path.name}"] = f"data:text/javascript;base64,{base64.b64encode(code).decode()}"
+    return modules

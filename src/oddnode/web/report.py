@@ -12,16 +12,19 @@ from oddnode.detectors.result import Result
 from oddnode.explain.case import Case
 from oddnode.explain.table import records, table_of
 from oddnode.graph import Graph
-from oddnode.web.events import ends_of, event_columns, event_counts, latest_events
-from oddnode.web.nodes import attributes_of, evidence_of, marked_events, node_columns
+from oddnode.web.events import ends_of, event_columns, event_counts, latest_events, outstanding_events
+from oddnode.web.evidence import evidence_of, group_evidence, marked_events, neighbour_pairs
+from oddnode.web.index import Tags, attribute_words, in_order_of_id, index_of, standing_tags
+from oddnode.web.nodes import attributes_of, node_columns
 from oddnode.web.page import as_json, page
 from oddnode.web.summary import about, group_rows, overview
+from oddnode.web.totals import FEW_EVENTS, bins_of, link_columns
 
 _MOST_BYTES = 7_500_000  # of embedded data; the limits below shrink together until it fits
 _LISTED, _LISTED_ALERTS = 100_000, 1_000_000  # alerts are the last to go
 _DESCRIBED = 5000  # nodes with their attributes
 _EXPLAINED, _EXPLAINED_ALERTS = 500, 1000  # nodes with their evidence
-_EVENTS, _EVENTS_OF_A_NODE = 100_000, 500
+_EVENTS = 100_000
 _ROWS_WITHOUT_SCRIPTS = 20
 
 
@@ -52,10 +55,16 @@ def write_report(
     write_page(path, Case(model, graph, result), name)
 
 
-def write_page(path: PathLike, case: Case, name: str = "", command: str = "") -> None:
-    """`command` is one that opens the same graph for review, which the page offers for what it lacks."""
+def write_page(
+    path: PathLike, case: Case, name: str = "", command: str = "", is_new: np.ndarray | None = None
+) -> None:
+    """`command` opens the same results for review, and `is_new` says which rows of them are new alerts."""
     groups = group_rows(case)
-    whole = {"about": about(case, groups) | {"command": command}, "overview": overview(case)}
+    whole = {
+        "about": about(case, name) | {"command": command},
+        "overview": overview(case),
+        "standing": {"tags": _standing(case, is_new)},
+    }
     share = 1.0
     while True:
         packed = _packed(whole | _cases(case, groups, share))
@@ -63,7 +72,7 @@ def write_page(path: PathLike, case: Case, name: str = "", command: str = "") ->
         if len(packed) <= _MOST_BYTES or lists_nothing:
             break
         share *= 0.8 * _MOST_BYTES / len(packed)
-    html = page(name, packed, records(table_of(case, _ROWS_WITHOUT_SCRIPTS)))
+    html = page(packed, name, records(table_of(case, _ROWS_WITHOUT_SCRIPTS)))
     with atomic_path(path) as scratch:
         scratch.write_text(html, encoding="utf-8", errors="replace", newline="\n")
 
@@ -84,17 +93,39 @@ def _cases(case: Case, groups: list[dict[str, Any]], share: float) -> dict[str, 
     explained = first(_EXPLAINED, _EXPLAINED_ALERTS)
     for node, evidence in zip(explained.tolist(), evidence_of(case, explained), strict=True):
         details[node] |= evidence
-    marked = [marked_events(details[node]) for node in explained.tolist()]
-    rows = np.unique(np.concatenate([*marked, _events_of(graph, listed, int(share * _EVENTS))]))
-    nodes = np.unique(np.concatenate([listed, *ends_of(graph, rows)]))
-    held = np.zeros(graph.n_nodes, bool)
-    held[nodes] = True
+    is_listed = np.zeros(graph.n_nodes, bool)
+    is_listed[listed] = True
+    groups = [group for group in groups if is_listed[group["members"]].all()]
+    group_details = {
+        group["number"]: {"evidence": [group_evidence(case, group["number"])]}
+        for group in groups[: int(share * _EXPLAINED)]
+    }
+    cases = [(np.array([node]), details[node]) for node in explained.tolist()]
+    cases += [(case.groups[number - 1], found) for number, found in group_details.items()]
+    rows = [_events_of(graph, listed, int(share * _EVENTS))]
+    for members, found in cases:
+        found["bins"] = bins_of(graph, members)
+        rows += [marked_events(found), outstanding_events(case, members)]
+    events = np.unique(np.concatenate(rows))
+    pairs = np.hstack([np.stack(ends_of(graph, events)), *map(neighbour_pairs, details.values())])
+    nodes = np.union1d(listed, pairs)
     return {
         "nodes": node_columns(case, nodes),
-        "events": event_columns(graph, rows),
+        "index": index_of(case, nodes, nodes[case.rows[nodes] >= 0]) | {"groups": groups},
+        "by_id": in_order_of_id(graph, nodes),
+        "words": {"described": described.tolist(), "attributes": attribute_words(graph, described)},
+        "events": event_columns(case, events),
+        "links": link_columns(graph, pairs),
         "details": details,
-        "groups": [group for group in groups if held[group["members"]].all()],
+        "group_details": group_details,
     }
+
+
+def _standing(case: Case, is_new: np.ndarray | None) -> Tags:
+    result, (marks, new) = case.result, np.full((2, case.graph.n_nodes), -1, np.int8)
+    marks[result.nodes] = -1 if result.known is None else result.known
+    new[result.nodes] = False if is_new is None else is_new
+    return standing_tags(marks, flagged=case.flagged, new=new > 0)
 
 
 def _alerts_first(case: Case) -> tuple[np.ndarray, int]:
@@ -112,8 +143,6 @@ def _events_of(graph: Graph, nodes: np.ndarray, room: int) -> np.ndarray:
         return np.arange(len(graph.events))
     if graph.events is None and graph.n_edges <= room:
         return np.flatnonzero(graph.edges.sources() < graph.edges.indices)
-    counts = np.minimum(event_counts(graph, nodes), _EVENTS_OF_A_NODE)
+    counts = np.minimum(event_counts(graph, nodes), FEW_EVENTS)
     fitting = nodes[(np.cumsum(counts) <= room) & (counts > 0)].tolist()
-    return np.concatenate(
-        [np.empty(0, int), *(latest_events(graph, at, _EVENTS_OF_A_NODE) for at in fitting)]
-    )
+    return np.concatenate([np.empty(0, int), *(latest_events(graph, at, FEW_EVENTS) for at in fitting)])

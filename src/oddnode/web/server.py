@@ -1,17 +1,20 @@
-"""The review server. It listens on loopback, answers only to its token, and serves no file."""
+"""The review server. It listens on loopback, gives data only for its token, and serves no file."""
 
+import asyncio
 import inspect
+import json
 import secrets
 import socket
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from threading import Lock
-from typing import Any
+from typing import Any, get_args, get_origin
 
 import uvicorn
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.routing import Route
 
@@ -20,7 +23,10 @@ from oddnode.web.desk import Desk
 from oddnode.web.page import as_json, page
 
 _LOOPBACK = "127.0.0.1"
-_QUESTIONS = ("about", "overview", "nodes", "groups", "node", "group", "judge", "undo")
+_USUAL_PORTS = range(20_000, 32_000)  # below those that the system hands out
+_QUESTIONS = [name for name in vars(Desk) if not name.startswith("_")]
+_LARGEST_BODY = 8_000_000  # bytes: the ids of a group of 200,000
+_BODY_SECONDS = 3  # for a request to arrive whole; it also bounds the wait when the server stops
 _HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": "frame-ancestors 'none'",
@@ -42,6 +48,17 @@ def listen(port: int) -> socket.socket:
     return listener
 
 
+def listen_for(review: str) -> socket.socket:
+    """The port that goes with this review's name, or any free one if that is taken.
+
+    A browser keeps unsaved work by port, so a review that starts again on the same one is handed that work.
+    """
+    try:
+        return listen(_USUAL_PORTS[zlib.crc32(review.encode(errors="replace")) % len(_USUAL_PORTS)])
+    except OddnodeError:
+        return listen(0)
+
+
 class Server:
     """`address` opens the page for as long as the server runs.
 
@@ -58,6 +75,7 @@ class Server:
         questions = [Route(f"/api/{name}", self._endpoint(name), methods=["POST"]) for name in _QUESTIONS]
         app = Starlette(routes=[Route("/", self._page), *questions])
         settings: dict[str, Any] = {"log_config": None, "access_log": False, "lifespan": "off", "ws": "none"}
+        settings["timeout_graceful_shutdown"] = 2 * _BODY_SECONDS
         self._uvicorn = uvicorn.Server(uvicorn.Config(app, headers=list(_HEADERS.items()), **settings))
 
     def run(self) -> None:
@@ -69,18 +87,23 @@ class Server:
         self._uvicorn.should_exit = True
 
     async def _page(self, request: Request) -> Response:
-        token = request.query_params.get("token", "")
-        if not self._refusal(request, token, self._first_token):
+        """The page holds no data, so a link to a case needs no token: the browser has kept it."""
+        if refusal := self._foreign(request):
+            return refusal
+        if "token" not in request.query_params:
+            return HTMLResponse(page())
+        token = request.query_params["token"]
+        if not _wrong(token, self._first_token):
             self._first_token = secrets.token_urlsafe(24)
             return RedirectResponse(f"/?token={self._token}", 303)
-        return self._refusal(request, token, self._token) or HTMLResponse(page(self._desk.name))
+        return _wrong(token, self._token) or HTMLResponse(page())
 
     def _endpoint(self, name: str) -> Callable[[Request], Any]:
         method = getattr(self._desk, name)
 
         async def answer(request: Request) -> Response:
             token = request.headers.get("authorization", "").removeprefix("Bearer ")
-            if refusal := self._refusal(request, token, self._token):
+            if refusal := self._foreign(request) or _wrong(token, self._token):
                 return refusal
             try:
                 return await run_in_threadpool(self._answer, method, await _arguments(request, method))
@@ -91,26 +114,54 @@ class Server:
 
     def _answer(self, method: Callable[..., Any], arguments: dict[str, Any]) -> Response:
         with self._lock:
-            return Response(as_json(method(**arguments)), media_type="application/json")
+            answer = method(**arguments)
+        if isinstance(answer, bytes):
+            return Response(answer, media_type="application/octet-stream")
+        return Response(as_json(answer), media_type="application/json")
 
-    def _refusal(self, request: Request, token: str, expected: str) -> Response | None:
+    def _foreign(self, request: Request) -> Response | None:
         """Host stops a foreign name that resolves to this machine, and Origin stops another site's script."""
         host = request.headers.get("host")
         if host not in self._hosts or request.headers.get("origin", f"http://{host}") != f"http://{host}":
             return PlainTextResponse("This server answers only its own page.", 403)
-        if not secrets.compare_digest(token.encode(), expected.encode()):
-            return PlainTextResponse("The token is wrong. Open the address that oddnode review printed.", 403)
         return None
+
+
+def _wrong(token: str, expected: str) -> Response | None:
+    if secrets.compare_digest(token.encode(), expected.encode()):
+        return None
+    return PlainTextResponse("The token is wrong. Open the address that oddnode review printed.", 403)
 
 
 async def _arguments(request: Request, method: Callable[..., Any]) -> dict[str, Any]:
     """The request's JSON, if it has just the method's parameters, each of its type."""
     expected = {name: each.annotation for name, each in inspect.signature(method).parameters.items()}
-    with suppress(ValueError, AttributeError):
-        given = await request.json()
-        is_negative = any(type(value) is int and value < 0 for value in given.values())
-        if {name: type(value) for name, value in given.items()} == expected and not is_negative:
+    body = await _body(request)
+    with suppress(ValueError, AttributeError, RecursionError):
+        given = json.loads(body)
+        if given.keys() == expected.keys() and all(_is_of(given[name], expected[name]) for name in given):
             return given
     raise OddnodeError(
         f"The request must be a JSON object with these fields: {', '.join(expected) or 'none'}."
     )
+
+
+def _is_of(value: Any, kind: Any) -> bool:
+    """Every integer that the page sends is a count or a position."""
+    if get_origin(kind) is list:
+        (inner,) = get_args(kind)
+        return type(value) is list and all(_is_of(item, inner) for item in value)
+    return type(value) is kind and (kind is not int or 0 <= value < 2**31)
+
+
+async def _body(request: Request) -> bytearray:
+    body = bytearray()
+    try:
+        async with asyncio.timeout(_BODY_SECONDS):
+            async for chunk in request.stream():
+                body += chunk
+                if len(body) > _LARGEST_BODY:
+                    raise OddnodeError(f"The request is larger than {_LARGEST_BODY // 10**6} MB.")
+    except (TimeoutError, ClientDisconnect) as error:
+        raise OddnodeError("The request did not arrive whole.") from error
+    return body

@@ -1,6 +1,7 @@
 """What the page is told about the run as a whole."""
 
 from datetime import UTC, datetime
+from math import isfinite
 from typing import Any
 
 from oddnode.explain.case import Case
@@ -10,37 +11,38 @@ from oddnode.explain.reasons import meaning
 from oddnode.spelling import clip
 from oddnode.web.charts import accuracy, histogram
 from oddnode.web.events import log_facts
+from oddnode.web.nodes import node_columns
 
 _EDGES = 12
 _NOTES, _LONGEST_NOTE = 100, 1000
 
 
-def about(case: Case, groups: list[dict[str, Any]]) -> dict[str, Any]:
+def about(case: Case, name: str) -> dict[str, Any]:
     """The facts that every view needs."""
     graph, result = case.graph, case.result
     return log_facts(graph) | {
+        "name": name,
         "date": datetime.now(UTC).timestamp(),
         "method": type(case.model).__name__,
         "n_nodes": graph.n_nodes,
         "n_edges": graph.n_edges,
         "n_events": None if graph.events is None else len(graph.events),
         "n_scored": len(result.nodes),
-        "n_flagged": int(result.flagged.sum()),
+        "threshold": float(f"{result.threshold:.3g}") if isfinite(result.threshold) else None,
         "n_groups": len(case.groups),
         "types": list(graph.type_names),
-        "group_kinds": sorted({group["kind"] for group in groups}),
         "kinds": [[part, meaning(part)] for part in result.parts],
     }
 
 
 def overview(case: Case) -> dict[str, Any]:
     graph, result, edges = case.graph, case.result, edges_of(case, _EDGES)
-    ends = (map(str, edges[end].tolist()) for end in ("source", "target"))
+    ends = {end: graph.positions(edges[end].tolist()) for end in ("source", "target")}
     return {
-        "threshold": f"{result.threshold:.3g}",
         "histogram": histogram(result),
         "accuracy": accuracy(result, graph.labels),
-        "edges": list(zip(*ends, edges["score"].tolist(), strict=True)),
+        "edge_scores": edges["score"].tolist(),
+        "edge_ends": [node_columns(case, nodes, with_reasons=False) for nodes in ends.values()],
         "found": _notes(result.notes),
         "read": _notes(graph.notes),
     }
