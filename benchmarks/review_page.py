@@ -1,9 +1,12 @@
-"""How long the review server takes to answer, and how large the report is, on a generated log with a hub.
+"""How long the review page and its server take, and how large the report is, on a generated log with a hub.
 
 python benchmarks/review_page.py [--nodes N]
+
+It needs Chromium.
 """
 
 import argparse
+import shutil
 import tempfile
 import time
 from pathlib import Path
@@ -11,6 +14,7 @@ from threading import Thread
 
 import httpx
 import numpy as np
+from playwright.sync_api import sync_playwright
 
 import oddnode
 from oddnode.graph.events import Events, Relation
@@ -18,6 +22,13 @@ from oddnode.web.desk import Desk
 from oddnode.web.server import Server, listen
 
 FIRST_EVENTS, FIRST_ROWS = 2000, 100  # what the page asks for
+JUDGE = """key => new Promise((resolve) => {
+    const start = performance.now();
+    const done = () => resolve((performance.now() - start) / 1000);
+    const watcher = new MutationObserver(() => requestAnimationFrame(done));
+    watcher.observe(document.querySelector("#title"), { childList: true });
+    document.body.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
+})"""
 MONTH = 30 * 86_400
 
 
@@ -53,29 +64,51 @@ def show_times(task, work, cases):
 
 def time_requests(client, review):
     def ask(question, **body):
-        return client.post(f"/api/{question}", json=body).raise_for_status().json()
+        return client.post(f"/api/{question}", json=body).raise_for_status()
 
     def open_node(node):
-        return ask("node", id=str(graph.ids[node]), most=FIRST_EVENTS)
-
-    def list_nodes(**filters):
-        return ask("nodes", filters=filters, start=0, count=FIRST_ROWS)["nodes"]
+        return ask("node", id=str(graph.ids[node]), most=FIRST_EVENTS).json()
 
     def judge_and_go_on(_):
+        """The page's own requests, as if it had none of the first rows yet."""
         node = review.queue[0]
-        ask("judge", ids=[str(graph.ids[node])], anomalous=bool(graph.labels[node]), note="")
-        ask("about")
-        open_node(list_nodes()["at"][0])
+        ask("decide", ids=[str(graph.ids[node])], action="anomalous" if graph.labels[node] else "normal")
+        ask("standing").json()
+        first = np.frombuffer(ask("queue").content, "<i4")[:FIRST_ROWS].tolist()
+        ask("nodes", positions=first).json()
+        open_node(first[0])
 
     graph = review.graph
     show_times("Open a top node", open_node, review.case.order[:20])
     show_times("Open any node", open_node, np.random.default_rng(0).integers(graph.n_nodes, size=20))
     show_times("Open one of the five largest hubs", open_node, np.argsort(graph.degrees)[-5:])
-    show_times("Search", lambda node: list_nodes(q=str(graph.ids[node])[-9:]), range(5))
     show_times("From a verdict to the next case", judge_and_go_on, range(20))
     for anomalous in (0, 1):
         review.judge(graph.ids[graph.labels == anomalous][:200], anomalous)
     show_times("The same, after 400 more verdicts", judge_and_go_on, range(10))
+
+
+def time_page(address, review):
+    """The same in Chromium, from the key to the frame that shows the next case. CPU is the server's alone."""
+
+    def wait_for_page():
+        page.wait_for_selector("body[data-view][aria-busy=false]:not(.saving)", timeout=0)
+
+    def search(node):
+        page.fill("[name=q]", text := str(review.graph.ids[node])[-9:])
+        page.keyboard.press("Enter")
+        page.wait_for_selector(f"#case h2[title$='{text}']", timeout=0)
+
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        show_times("Browser: load the page", lambda _: (page.goto(address), wait_for_page()), [0])
+        seconds = []
+        for _ in range(20):
+            page.wait_for_timeout(700)
+            seconds.append(page.evaluate(JUDGE, "a" if review.graph.labels[review.queue[0]] else "n"))
+        print(f"| Browser: a verdict to the next case | {np.median(seconds):.3f} | {max(seconds):.3f} | | |")
+        show_times("Browser: the first search", search, [5])
+        show_times("Browser: a later search", search, range(5))
 
 
 def measure(n, folder):
@@ -94,6 +127,7 @@ def measure(n, folder):
         home, token = server.address.split("/?token=")
         headers = {"Authorization": f"Bearer {token}"}
         with httpx.Client(base_url=home, headers=headers, timeout=None, trust_env=False) as client:
+            time_page(server.address, review)
             time_requests(client, review)
         server.stop()
         thread.join()

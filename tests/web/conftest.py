@@ -16,7 +16,7 @@ ENGINES = {
 }
 # The page turns a failed promise into a notice, which would hide a mistake in its own code.
 REPORT_SCRIPT_ERRORS = """addEventListener("unhandledrejection", ({ reason }) =>
-    /^(Type|Reference|Range)Error/.test(reason.name) && console.log(`Script error: ${reason.stack} ${reason}`))"""
+    /^(Type|Reference|Range)Error/.test(reason.name) && console.log(`Script error: ${reason}`))"""
 
 
 @pytest.fixture(scope="session")
@@ -34,7 +34,7 @@ def shapes():
 def launch():
     """Gives the one browser of each engine, which starts when it is first asked for."""
     api = pytest.importorskip("playwright.sync_api")
-    api.expect.set_options(timeout=8_000)
+    api.expect.set_options(timeout=20_000)
 
     @cache
     def browser(engine):

@@ -40,7 +40,7 @@ def rows_of(path):
 
 
 def subgraph(page):
-    """The drawing's export, by the nodes' own ids. GraphML's schema allows only its own attributes and tokens."""
+    """The drawing's export, by the nodes' own ids. The schema allows no other attributes or characters."""
     path = saved(page, "text=GraphML")
     attributes = re.findall(r' ([\w.]+)="([^"]*)"', " ".join(re.findall("<[^?>]+>", path.read_text("utf-8"))))
     allowed = {"xmlns", "id", "for", "attr.name", "attr.type", "edgedefault", "source", "target", "key"}

@@ -1,16 +1,14 @@
 """The commands that rank nodes: detect, score and demo."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from oddnode.cli.console import print_table, say
-from oddnode.cli.options import Known, Method, Outputs, Work
+from oddnode.cli.options import Known, Method, Outputs, Work, with_flags_of
 from oddnode.cli.review import data_name, review_command
 from oddnode.cli.source import Source
-from oddnode.errors import OddnodeError
 
 if TYPE_CHECKING:
     import numpy as np
@@ -32,13 +30,11 @@ def detect(source: Source, method: Method, outputs: Outputs, work: Work, save: S
     outputs.check([*source.files, method.known], save)
     with work.running():
         model, graph = method.fit(source, work, outputs.only)
-        result = _asked_for(model.result_, graph, outputs)
-        flagged = model.result_.flagged.copy()  # the model keeps the flags and threshold that were asked for
-        flagged[result.nodes] = result.flagged
-        model.result_ = replace(model.result_, flagged=flagged, threshold=result.threshold)
+        result = outputs.asked_for(model.result_, graph)
+        model.result_ = with_flags_of(model.result_, result)  # the model keeps those that were asked for
         if save:
             model.save(save)
-        origin = data_name(source), review_command(source, method, None, outputs.only)
+        origin = data_name(source), review_command(source, method, outputs)
         top = _write(model, graph, result, outputs, origin)
     _summarise(graph, result, top, outputs, save)
 
@@ -75,10 +71,10 @@ def score(
             result = result if nodes is None else narrowed(result, graph.positions(nodes))
         else:
             result = detector.assess(graph, nodes)
-        result = _asked_for(result, graph, outputs)
+        result = outputs.asked_for(result, graph)
         latest = result.findings.latest(graph.n_nodes)[result.nodes]
         is_new = None if earlier is None else earlier.news(result.nodes, result.flagged, latest)
-        origin = data_name(source), review_command(source, None, model, outputs.only)
+        origin = data_name(source), review_command(source, Method(known=known), outputs, model, since)
         top = _write(detector, graph, result, outputs, origin, is_new)
     news = "" if is_new is None else f" New since {since}: {is_new.sum():,}."
     _summarise(graph, result, top, outputs, news=news)
@@ -97,20 +93,6 @@ def demo(
     payments, accounts = place_demo(folder)
     say(f"$ oddnode detect {payments} --nodes {accounts} --label is_fraud", "bold")
     detect(Source([payments], [accounts], label="is_fraud"), method, outputs, work, save)
-
-
-def _asked_for(result: "Result", graph: "Graph", outputs: Outputs) -> "Result":
-    """The result for the type of node that was asked for, with as many flags."""
-    if outputs.only:
-        import numpy as np
-
-        from oddnode.detectors.result import narrowed
-
-        rows = np.flatnonzero(np.isin(result.nodes, graph.of_type(outputs.only)))
-        if not len(rows):
-            raise OddnodeError(f"No node to score has the type {outputs.only!r}. Leave out --only.")
-        result = narrowed(result, rows)
-    return result.flag_top(outputs.share, outputs.top_k)
 
 
 def _write(
@@ -142,7 +124,7 @@ def _write(
     if outputs.report:
         from oddnode.web.report import write_page
 
-        write_page(outputs.report, case, *origin)
+        write_page(outputs.report, case, *origin, is_new)
     rows = slice(outputs.show) if is_new is None else table["new"].nonzero()[0][: outputs.show]
     top = {name: table[name][rows].tolist() for name in _PRINTED if name in table}
     if not any(top.get("name", ())):  # as where only phones and devices have names

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -14,11 +14,16 @@ from oddnode.errors import OddnodeError
 
 if TYPE_CHECKING:
     from oddnode.detectors.base import Detector
+    from oddnode.detectors.result import Result
     from oddnode.graph import Graph
 
 Known = Annotated[
     Path | None, option("Method", "Your verdicts: a verdict file, or a table (node or event, label).", "FILE")
 ]
+FlagShare = Annotated[
+    float | None, option("Output", "Flag this share of the nodes.", "0..1", "--flag-share", min=0, max=1)
+]
+FlagTop = Annotated[int | None, option("Output", "Flag this many nodes.", "K", "--flag-top", min=0)]
 SavedModel = Annotated[
     Path | None, option("Method", "A saved model, in place of fitting.", "MODEL", "--model")
 ]
@@ -121,11 +126,8 @@ class Outputs:
         None
     )
     report: Annotated[Path | None, option("Output", "An HTML report that works offline.", "FILE")] = None
-    share: Annotated[
-        float | None,
-        option("Output", "Flag this share of the nodes.", "0..1", "--flag-share", min=0, max=1),
-    ] = None
-    top_k: Annotated[int | None, option("Output", "Flag this many nodes.", "K", "--flag-top", min=0)] = None
+    share: FlagShare = None
+    top_k: FlagTop = None
     only: Annotated[str | None, option("Output", "Rank only the nodes of this type.", "TYPE")] = None
     show: Annotated[int, option("Output", "How many nodes to print.", "N", min=0)] = 10
 
@@ -143,3 +145,23 @@ class Outputs:
         for path, suffixes in wanted:
             if path:
                 check_output(path, inputs, suffixes)
+
+    def asked_for(self, result: "Result", graph: "Graph") -> "Result":
+        """The result for the type of node that was asked for, with as many flags."""
+        if self.only:
+            import numpy as np
+
+            from oddnode.detectors.result import narrowed
+
+            rows = np.flatnonzero(np.isin(result.nodes, graph.of_type(self.only)))
+            if not len(rows):
+                raise OddnodeError(f"No node to score has the type {self.only!r}. Leave out --only.")
+            result = narrowed(result, rows)
+        return result.flag_top(self.share, self.top_k)
+
+
+def with_flags_of(whole: "Result", part: "Result") -> "Result":
+    """A result on every node, with the flags and the threshold of one on some of them."""
+    flagged = whole.flagged.copy()
+    flagged[part.nodes] = part.flagged
+    return replace(whole, flagged=flagged, threshold=part.threshold)

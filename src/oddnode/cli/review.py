@@ -4,15 +4,29 @@ import shlex
 from dataclasses import fields
 from pathlib import Path
 from threading import Thread
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer.models import ArgumentInfo
 
 from oddnode.cli.console import say
 from oddnode.cli.groups import option
-from oddnode.cli.options import Method, SavedModel, Work, fit_or_load
+from oddnode.cli.options import (
+    FlagShare,
+    FlagTop,
+    Method,
+    Outputs,
+    SavedModel,
+    Work,
+    fit_or_load,
+    with_flags_of,
+)
 from oddnode.cli.source import Source
 from oddnode.spelling import counted
+
+if TYPE_CHECKING:
+    from oddnode.detectors.base import Detector
+    from oddnode.detectors.result import Result
+    from oddnode.graph import Graph
 
 
 def review(
@@ -24,6 +38,8 @@ def review(
         Path | None, option("Review", "Where verdicts are kept. By default, named after GRAPH.", "FILE")
     ] = None,
     only: Annotated[str | None, option("Review", "Queue only the nodes of this type.", "TYPE")] = None,
+    share: FlagShare = None,
+    top_k: FlagTop = None,
     since: Annotated[
         Path | None, option("Review", "Earlier scores: tell which alerts are new.", "SCORES")
     ] = None,
@@ -44,7 +60,8 @@ def review(
     from oddnode.web.desk import Desk
     from oddnode.web.server import Server, listen, listen_for
 
-    name = data_name(source)
+    name, outputs = data_name(source), Outputs(share=share, top_k=top_k, only=only)
+    outputs.check([])
     verdicts = verdicts or _default_verdicts(name)
     if verdicts.exists():
         VerdictFile(verdicts)  # a damaged file, like a busy port, is refused before the long work
@@ -54,7 +71,9 @@ def review(
         with work.running():
             detector, graph = fit_or_load(source, method, work, model)
             alerts = Alerts(graph, raised)
-            session = Review(detector, graph, verdicts, only, since)
+            known = method.known if model else None  # a model that was fitted just now knows them
+            result = _reflagged(detector, graph, known, outputs)
+            session = Review(detector, graph, verdicts, only, since=since, known=known, result=result)
             server = Server(Desk(session, name, key, alerts), listener)
         for remark in session.remarks:
             say(remark)
@@ -65,6 +84,17 @@ def review(
         if not no_browser:
             Thread(target=webbrowser.open, args=[server.first_address], daemon=True).start()
         server.run()
+
+
+def _reflagged(model: "Detector", graph: "Graph", known: Path | None, outputs: Outputs) -> "Result | None":
+    """The model's result with the flags that `detect` or `score` would give, if a number was asked for."""
+    from oddnode.detectors.learning import knowing, unjudged
+    from oddnode.explain.case import Case
+
+    if outputs.share is None and outputs.top_k is None:
+        return None
+    result = knowing(model, graph, known) if known else Case(model, graph).result
+    return with_flags_of(unjudged(model, graph, result), outputs.asked_for(result, graph))
 
 
 def _alerts_in(state: Path) -> Any:
@@ -79,12 +109,17 @@ def data_name(source: Source) -> str:
     return path.name if path.parent == Path.cwd() else f"{path.parent.name}/{path.name}"
 
 
-def review_command(source: Source, method: Method | None, model: Path | None, only: str | None) -> str:
+def review_command(
+    source: Source, method: Method, outputs: Outputs, model: Path | None = None, since: Path | None = None
+) -> str:
     """The command that reviews what a run has just scored, or nothing if its input cannot be read again."""
     if Path("-") in (*source.graph, *(source.nodes or ())):
         return ""
-    words = _words(source) + (["--model", str(model)] if model else _words(method))
-    return shlex.join(["oddnode", "review", *words, *(["--only", only] if only else [])])
+    flags = Outputs(share=outputs.share, top_k=outputs.top_k, only=outputs.only)
+    files = [
+        word for flag, path in (("--model", model), ("--since", since)) if path for word in (flag, str(path))
+    ]
+    return shlex.join(["oddnode", "review", *_words(source), *_words(method), *_words(flags), *files])
 
 
 def _default_verdicts(name: str) -> Path:

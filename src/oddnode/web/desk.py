@@ -155,7 +155,7 @@ class Desk:
         return {"step": first.step, "title": f"{who} {done}", "place": place}
 
     def _with_events(self, own: np.ndarray, most: int, details: Answer) -> Answer:
-        """These nodes with all their events, or with about `most` besides those that matter, and true totals."""
+        """These nodes with true totals, and with about `most` of their events besides those that matter."""
         case, graph = self._case, self._graph
         is_few = event_counts(graph, own).sum() <= most
         each = most if is_few else max(most // len(own), 1)

@@ -87,7 +87,7 @@ def ends_of(graph: Graph, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def event_columns(case: Case, rows: np.ndarray) -> dict[str, Any]:
-    """These events, a list for each field. `own` pairs the name of each of the user's columns with its list."""
+    """These events, a list for each field. `own` has the name and list of each of the user's columns."""
     events, result, (sources, targets) = case.graph.events, case.whole_result, ends_of(case.graph, rows)
     columns = {"row": rows.tolist(), "source": sources.tolist(), "target": targets.tolist()}
     if events is None:

@@ -64,7 +64,7 @@ def own_words(case: Case) -> dict[str, list[str]]:
 
 
 def attribute_words(graph: Graph, nodes: np.ndarray) -> list[dict[str, list[Any]]]:
-    """For each column of text or categories, its values at these nodes, and the position of each node's among them."""
+    """For each column of text or categories, its values at these nodes, and each node's place in those."""
     matrix: Any = graph.attributes
     columns = []
     for at, column in enumerate(graph.columns):

@@ -6,14 +6,12 @@ from typing import Any
 import numpy as np
 
 from oddnode.explain.case import Case
-from oddnode.explain.difference import native, spell_apart
-from oddnode.explain.nearby import entries_of
-from oddnode.explain.node import Explanation, explanations
+from oddnode.explain.difference import native
 from oddnode.explain.reasons import leading_kinds, reasons
 from oddnode.graph import Graph
 from oddnode.matrices import dense
 from oddnode.spelling import clip, spell
-from oddnode.web.events import edge_rows, event_counts, json_numbers
+from oddnode.web.events import event_counts, json_numbers
 from oddnode.web.names import names_of
 
 _ATTRIBUTES = 60  # of one node

@@ -20,7 +20,7 @@ _STYLES = ("page", "case", "drawings", "print")
 def page(embedded: str = "", name: str = "", top: list[dict[str, Any]] | None = None) -> str:
     """The page. With `embedded` data it is a report, and shows the `top` rows where scripts don't run.
 
-    Only the scripts and the style that bear the page's random nonce may run, and the modules that they import.
+    Only the style and the scripts that bear the page's random nonce may run, with what they import.
     """
     nonce = secrets.token_urlsafe(18)
     policy = (
