@@ -21,6 +21,7 @@ _HOMES = {
     "scores_frame": "explain",
     "rank_edges": "explain",
     "find_groups": "explain",
+    "Monitor": "monitor",
     "Review": "review",
     "features": "detectors.learning",
     "write_report": "web",

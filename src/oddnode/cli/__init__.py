@@ -1,18 +1,20 @@
 """The command line. It is thin, and each command imports what it needs only when it runs."""
 
 import gc
+import os
 import signal
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
-from oddnode.cli import bench, convert, describe, detect, explain, inject, review
+from oddnode.cli import bench, convert, describe, detect, explain, inject, review, watch
 from oddnode.cli.console import fail, guarded_output, say
 from oddnode.cli.groups import Command, with_groups
 from oddnode.errors import OddnodeError
 
-_INTERRUPTED, _TERMINATED = 128 + signal.SIGINT, 128 + signal.SIGTERM  # exit statuses, as shells give them
+_SIGNALLED = 128  # plus the signal is the exit status, as shells give it
 
 app = typer.Typer(
     help="Find and explain the anomalous nodes of an attributed graph, without labels.",
@@ -25,6 +27,8 @@ for command in (
     detect.demo,
     detect.detect,
     detect.score,
+    watch.watch,
+    watch.backtest,
     explain.explain,
     review.review,
     describe.describe,
@@ -54,6 +58,15 @@ def _options(
 
 def run(arguments: list[str]) -> int:
     """Run a command and return its exit status. What the user can put right becomes one line."""
+    outcome = _outcome(arguments)
+    if not callable(outcome):
+        return outcome
+    outcome()
+    return 0
+
+
+def _outcome(arguments: list[str]) -> int | Callable[[], None]:
+    """The exit status, or a last act between which and the end of the process no kill should fall."""
     try:
         return app(arguments or ["--help"], prog_name="oddnode", standalone_mode=False) or 0
     except typer.TyperException as error:
@@ -62,7 +75,7 @@ def run(arguments: list[str]) -> int:
     except OddnodeError as error:
         fail(str(error))
     except typer.Abort:
-        return _INTERRUPTED
+        return _SIGNALLED + signal.SIGINT
     except Exception as error:
         from oddnode.memory import is_out_of_memory, more_memory
 
@@ -74,19 +87,26 @@ def run(arguments: list[str]) -> int:
 
 def main() -> None:
     gc.set_threshold(200_000)  # importing PyTorch and its peers makes many objects and no garbage
-    terminated = []
+    received: list[int] = []
 
-    def unwind(*_: object) -> None:
+    def unwind(number: int, _: object) -> None:
         """Stop as Ctrl-C does, which removes scratch files."""
-        terminated.append(True)
+        received.append(number)
         raise KeyboardInterrupt
 
-    signal.signal(signal.SIGTERM, unwind)
+    for name in ("SIGTERM", "SIGHUP"):
+        if (number := getattr(signal, name, None)) and signal.getsignal(
+            number
+        ) != signal.SIG_IGN:  # as by nohup
+            signal.signal(number, unwind)
     try:
         with guarded_output():
-            status = run(sys.argv[1:])
+            outcome = _outcome(sys.argv[1:])
     except OddnodeError as error:
         fail(str(error))
-        status = 1
+        outcome = 1
+    if callable(outcome):
+        outcome()
+        os._exit(0)  # at once, without the interpreter's long farewell
     gc.freeze()  # spares a last collection of all of them
-    sys.exit(_TERMINATED if terminated else status)
+    sys.exit(_SIGNALLED + received[0] if received else outcome)

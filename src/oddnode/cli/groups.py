@@ -22,7 +22,7 @@ class Command(TyperCommand):
         return super().parse_args(ctx, args)
 
 
-def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+def with_groups(command: Callable[..., Any]) -> Callable[..., Any]:
     """Show Typer the fields of each dataclass parameter as the command's own, and hand them back grouped."""
     parameters = inspect.signature(command).parameters
     groups: dict[str, Any] = {
@@ -32,11 +32,11 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     flat = [member for name, own in parameters.items() for member in members.get(name, {name: own}).values()]
 
     @wraps(command)
-    def grouped(**values: Any) -> None:
+    def grouped(**values: Any) -> Any:
         built = {
             name: group(**{key: values.pop(key) for key in members[name]}) for name, group in groups.items()
         }
-        command(**values, **built)
+        return command(**values, **built)
 
     vars(grouped)["__signature__"] = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in flat])
     grouped.__annotations__ = {p.name: p.annotation for p in flat}

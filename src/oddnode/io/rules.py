@@ -111,7 +111,8 @@ def _selection(
         query = db.sql(sql)
         keys = {title.casefold() for title in query.columns} & {"event", *_NAMES_A_NODE}
         if keys == {"id"} and _names(sql, "events") and not _names(sql, "nodes"):
-            query = query.query("chosen", "FROM events WHERE id IN (SELECT id FROM chosen)")
+            query.create_view("chosen")
+            query = db.sql("FROM events WHERE id IN (SELECT id FROM chosen)")
         titles = {title.casefold(): identifier(title) for title in reversed(query.columns)}
         node = next((titles[name] for name in _NAMES_A_NODE if name in titles), identifier(query.columns[0]))
         node = titles.get("node", "NULL") if "event" in titles else node
@@ -120,7 +121,9 @@ def _selection(
     return _located(graph, chosen["node"].to_pylist(), chosen["event"].to_numpy(), place)
 
 
-def _located(graph: Graph, ids: list[str | None], rows: np.ndarray, place: str) -> tuple[np.ndarray, ...]:
+def _located(
+    graph: Graph, ids: list[str | None], rows: np.ndarray, place: str
+) -> tuple[np.ndarray, np.ndarray]:
     """An event stands for its sender, unless the query names a node. Ids that the graph lacks drop."""
     if ((rows < -1) | (rows >= len(graph.events or ()))).any():
         raise OddnodeError(f"In {place}, the sql changes the column event. Pass it on as it is.")

@@ -1,0 +1,197 @@
+"""From evidence to alerts: what is new, what joins an open alert, and what was said before."""
+
+import json
+from collections.abc import Sequence
+from contextlib import closing
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from oddnode.atomic import PathLike
+from oddnode.explain.table import time_column
+from oddnode.io import verdicts
+from oddnode.monitor.roster import View
+from oddnode.monitor.rows import Rows
+from oddnode.monitor.state import State
+
+OPEN_DAYS = 7  # an alert is open for so long after its last event, so that what recurs weekly stays one case
+_MOST_EVENTS = 1000  # that an alert names; a spreadsheet's cell holds little more
+_TEXT = np.dtypes.StringDType()
+COLUMNS = ("alert", "node", "kind", "start", "end", "raised", "score", "reason", "events")
+_HEAR_VERDICT = """INSERT INTO verdicts VALUES (?1, ?2, coalesce(?3, ?4)) ON CONFLICT (node) DO UPDATE
+    SET anomalous = ?2, time = excluded.time WHERE anomalous != ?2 OR time != ?3"""
+_CLOSE_BY_EVENT = """UPDATE alerts SET closed = true WHERE "end" >= ? AND NOT closed AND EXISTS (
+    SELECT 1 FROM json_each(events) WHERE value IN (SELECT value FROM json_each(?)))"""
+
+
+class Sighting(NamedTuple):
+    """One kind of evidence at one node. `positions` are its events among the rows that were searched."""
+
+    node: str
+    kind: str
+    score: float
+    reason: str
+    positions: np.ndarray
+    rule: str = ""
+
+
+class _Alert(NamedTuple):
+    """A row of the table: one node's part in one alert."""
+
+    alert: int
+    node: str
+    kind: str
+    rule: str
+    start: float
+    end: float
+    raised: float
+    score: float
+    reason: str
+    events: str  # a JSON list of their names
+    serial: int  # that of the last of them to arrive
+    batch: int  # the last that added to it
+    closed: bool
+
+
+class _Member(NamedTuple):
+    sighting: Sighting
+    latest: _Alert | None  # the node's last alert of this kind
+    news: np.ndarray | None  # the positions of the events that neither it nor a verdict has answered
+    is_open: bool
+
+
+def record(state: State, rows: Rows, group: Sequence[Sighting]) -> None:
+    """Raise or add to an alert for what these nodes did together, if any of it is new."""
+    members = [_member(state, rows, sighting) for sighting in group]
+    open_numbers = [member.latest.alert for member in members if member.latest and member.is_open]
+    spare = state.facts.n_alerts + 1
+    for sighting, latest, news, is_open in members:
+        if news is None:
+            continue
+        number = latest.alert if latest and is_open else min(open_numbers, default=spare)
+        if latest and not is_open and latest.alert >= number:  # this node's part in that one is over
+            number = spare
+        state.facts.n_alerts = max(state.facts.n_alerts, number)
+        alert = _with_news(state, rows, sighting, news, latest if is_open else None, number)
+        state.db.execute(f"INSERT OR REPLACE INTO alerts VALUES ({', '.join('?' * len(alert))})", alert)
+
+
+def _member(state: State, rows: Rows, sighting: Sighting) -> _Member:
+    query = "SELECT * FROM alerts WHERE node = ? AND kind = ? AND rule = ? ORDER BY alert DESC LIMIT 1"
+    found = state.db.execute(query, [sighting.node, sighting.kind, sighting.rule]).fetchone()
+    latest = _Alert(*found) if found else None
+    query = "SELECT time FROM verdicts WHERE node = ? AND time <= ?"
+    verdict = state.db.execute(query, [sighting.node, state.facts.clock]).fetchone()
+    positions = sighting.positions
+    is_news = rows.serials[positions] > (latest.serial if latest else -1)
+    if verdict:
+        is_news &= rows.times[positions] > verdict[0]
+    is_timeless_news = not len(positions) and not latest and not verdict
+    news = positions[is_news] if is_news.any() or is_timeless_news else None
+    if latest is None or latest.closed or (verdict and verdict[0] >= latest.start):
+        return _Member(sighting, latest, news, False)
+    resumed = state.facts.clock if news is None else _period(state, rows, news)[0]
+    return _Member(sighting, latest, news, resumed <= latest.end + OPEN_DAYS * state.facts.day)
+
+
+def _with_news(
+    state: State, rows: Rows, sighting: Sighting, news: np.ndarray, old: _Alert | None, number: int
+) -> _Alert:
+    """The open alert with these events added, or a new one. Its reason is that of its strongest moment."""
+    node, kind, score, reason, _, rule = sighting
+    (start, end), facts = _period(state, rows, news), state.facts
+    names = rows.names(news[:_MOST_EVENTS])
+    raised, serial = facts.clock, int(rows.serials[news].max(initial=0))
+    if old:
+        start, end, raised, names = (
+            min(start, old.start),
+            max(end, old.end),
+            old.raised,
+            json.loads(old.events) + names,
+        )
+        score, reason = (score, reason) if score >= old.score else (old.score, old.reason)
+    events = json.dumps(list(dict.fromkeys(names))[:_MOST_EVENTS])
+    return _Alert(
+        number, node, kind, rule, start, end, raised, score, reason, events, serial, facts.n_batches, False
+    )
+
+
+def _period(state: State, rows: Rows, positions: np.ndarray) -> tuple[float, float]:
+    """Evidence with no time, such as a shared phone, dates from when it was seen."""
+    times = rows.times[positions]
+    times = times[~np.isnan(times)]
+    return (float(times.min()), float(times.max())) if len(times) else (state.facts.clock,) * 2
+
+
+def is_reported(state: State, node: str, serial: int) -> bool:
+    """Whether some alert on this node, of any kind, reaches as far as the event with this serial."""
+    query = "SELECT 1 FROM alerts WHERE node = ? AND serial >= ?"
+    return bool(state.db.execute(query, [node, serial]).fetchall())
+
+
+def hear_verdicts(state: State, view: View, known: Any, now: float) -> None:
+    """A verdict on an event closes the alerts that hold it. One on a node answers all up to some time.
+
+    That is the end of the evidence that it was given on, or else its own, or else when it is first heard.
+    """
+    heard, cells = verdicts.read(known, view.graph, partial=True), []
+    for node, verdict in heard.nodes.items():
+        stated = [time for time in (verdict.latest, verdict.time) if not np.isnan(time)]
+        cells.append((node, bool(verdict.anomalous), stated[0] if stated else None, now))
+    state.db.executemany(_HEAR_VERDICT, cells)
+    due = [
+        event
+        for event, verdict in heard.events.items()
+        if verdict.evidence or not verdict.time > state.facts.clock
+    ]
+    if rows := [row for own in verdicts.locate_events(view.graph, due).values() for row in own]:
+        names = json.dumps(view.rows.names(view.positions[rows]))
+        state.db.execute(_CLOSE_BY_EVENT, [now - OPEN_DAYS * state.facts.day, names])
+
+
+def alerts_since(state: State, batch: int, *more: str) -> dict[str, np.ndarray]:
+    """The alerts that this batch or a later one raised or added to, in the order of their numbers."""
+    with state.guarded():
+        found = state.db.execute("SELECT * FROM alerts WHERE batch >= ?", [batch]).fetchall()
+    alerts = sorted(map(_Alert._make, found), key=lambda alert: (alert.alert, -alert.score, alert.node))
+
+    def column(name: str) -> np.ndarray:
+        cells: list[Any] = [getattr(alert, name) for alert in alerts]
+        if name in ("start", "end", "raised"):
+            return time_column(np.array(cells, np.float64), state.facts.dated)
+        if name == "events":
+            cells = [", ".join(json.loads(names)) for names in cells]
+        return np.array(cells, {"alert": np.int64, "batch": np.int64, "score": np.float64}.get(name, _TEXT))
+
+    try:
+        return {name: column(name) for name in (*COLUMNS, *more)}
+    except (TypeError, ValueError) as error:
+        raise state.damaged() from error
+
+
+def read_alerts(state: PathLike) -> dict[str, np.ndarray]:
+    """Every alert in a watcher's state. It needs no model, and the watcher may be running.
+
+    Parameters
+    ----------
+    state : path
+
+    Returns
+    -------
+    dict of ndarray
+        The columns of `--alerts`, and `new`: whether the latest batch raised the alert or added to it.
+
+    Examples
+    --------
+    >>> import oddnode
+    >>> from oddnode.monitor import read_alerts
+    >>> model = oddnode.Auto().fit(oddnode.read_graph("payments.csv"))
+    >>> with oddnode.Monitor(model, state="bank.state") as monitor:
+    ...     update = monitor.update("payments.csv")
+    >>> bool(read_alerts("bank.state")["new"].all())
+    True
+    """
+    with closing(State(state, read_only=True)) as opened:
+        alerts = alerts_since(opened, 0, "batch")
+    batches = alerts.pop("batch")
+    return alerts | {"new": batches >= batches.max(initial=opened.facts.n_batches)}

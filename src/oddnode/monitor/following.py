@@ -1,0 +1,125 @@
+"""Batches from files as they appear, or from standard input as its lines arrive."""
+
+import os
+import queue
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from itertools import takewhile
+from pathlib import Path
+
+from oddnode.monitor import files
+from oddnode.monitor.intake import BadBatch, renumbered, scratch_folder
+from oddnode.monitor.monitor import Monitor
+from oddnode.monitor.update import Update
+
+_POLL_SECONDS = 0.5
+_BLOCK, _MOST_BLOCKS = 1 << 20, 64  # of standard input that may wait in memory
+_MOST_BREAKS = 100  # within one pair of quotes, so that a stray quote cannot hold up the stream for good
+_PIPED = "standard input"
+
+Outcome = Update | BadBatch  # a refusal does not end the watch, as a fault of the state or the rules does
+
+
+def follow_files(monitor: Monitor, paths: list[Path], known: Path | None) -> Iterator[Outcome]:
+    """A file is read once it is the same at two looks. One that is refused waits until it changes."""
+    tried: dict[files.File, float] = {}  # when each is worth another look
+    before: set[files.File] = set()
+    yield monitor.update([], known=known, sweep=True)
+    while True:
+        now, found = time.monotonic(), list(files.listed(paths))
+        if ready := [file for file in found if file in before and tried.get(file, now) <= now]:
+            yield from _take_files(monitor, ready, known, tried)
+        before = set(found)
+        time.sleep(_POLL_SECONDS)
+
+
+def _take_files(
+    monitor: Monitor, ready: list[files.File], known: Path | None, tried: dict[files.File, float]
+) -> Iterator[Outcome]:
+    """All together or, if that is refused, one by one, so that a bad file holds up no other."""
+    try:
+        batch = monitor._intake.of_listed(monitor._state, ready)
+        outcome: Outcome = monitor.update(batch, known=known, sweep=True)
+        cut = {file.path for file, _ in batch.sources if file.is_cut}
+    except BadBatch as error:
+        if len(ready) > 1:
+            for file in ready:
+                yield from _take_files(monitor, [file], known, tried)
+            return
+        outcome, cut = error, set()
+    for file in ready:
+        pause = (
+            files.QUIET_SECONDS if file.path in cut else float("inf") if file.stamp else _POLL_SECONDS * 10
+        )
+        tried[file] = time.monotonic() + pause
+    yield outcome
+
+
+def follow_lines(monitor: Monitor, known: Path | None) -> Iterator[Outcome]:
+    """The lines that arrive while one batch is scored are the next batch. A bad line is refused alone."""
+    is_headless = all("header" in entry for entry in (monitor._intake.description or {}).get("edges", ()))
+    head: list[bytes] | None = None
+    lines: list[bytes] = []
+    n_before = 0
+    yield monitor.update([], known=known, sweep=True)
+    for arrived in _whole_lines():
+        lines += arrived
+        if head is None:
+            remarks = list(takewhile(lambda line: line.startswith(b"#"), lines))
+            if len(remarks) == len(lines):
+                continue
+            head = remarks or ([] if is_headless or lines[0].lstrip().startswith(b"{") else lines[:1])
+            lines = lines[len(head) :]
+        if lines:
+            yield from _take_lines(monitor, b"".join(head), lines, n_before, known)
+        n_before, lines = n_before + len(lines), []
+
+
+def _take_lines(
+    monitor: Monitor, head: bytes, lines: list[bytes], n_before: int, known: Path | None
+) -> Iterator[Outcome]:
+    try:
+        with scratch_folder(monitor._state) as folder:
+            (folder / _PIPED).write_bytes(head + b"".join(lines))
+            batch = monitor._intake.of_tables([folder / _PIPED])
+        yield monitor.update(
+            batch._replace(rows=renumbered(batch.rows, _PIPED, n_before)), known=known, sweep=True
+        )
+    except BadBatch as error:
+        if half := len(lines) // 2:
+            yield from _take_lines(monitor, head, lines[:half], n_before, known)
+            yield from _take_lines(monitor, head, lines[half:], n_before + half, known)
+        else:
+            yield BadBatch(f"Row {n_before + 1:,} of {_PIPED} is refused. Read alone: {error}")
+
+
+def _whole_lines() -> Iterator[list[bytes]]:
+    """All the lines that have arrived, without blank ones. A line break within quotes ends no line."""
+    blocks: queue.Queue[bytes] = queue.Queue(_MOST_BLOCKS)
+
+    def pump() -> None:
+        while block := os.read(sys.stdin.fileno(), _BLOCK):
+            blocks.put(block)
+        blocks.put(b"")
+
+    threading.Thread(target=pump, daemon=True).start()
+    rest, has_ended = b"", False
+    while not has_ended:
+        arrived = [blocks.get() for _ in range(max(blocks.qsize(), 1))]
+        has_ended = not arrived[-1]
+        *pieces, last = (rest + b"".join(arrived) + b"\n" * has_ended).split(b"\n")
+        lines, rest = [], b""
+        for piece in pieces:
+            rest += piece + b"\n"
+            if (
+                rest.count(b'"') % 2 == 0
+                or rest.lstrip().startswith(b"{")
+                or rest.count(b"\n") > _MOST_BREAKS
+            ):
+                lines.append(rest)
+                rest = b""
+        lines += [rest] * has_ended
+        rest += last
+        yield [line for line in lines if line.strip()]
