@@ -8,6 +8,7 @@ import numpy as np
 from oddnode.detectors.auto.clock import SECONDS_A_DAY
 from oddnode.detectors.auto.habits.reading import CURRENCY, ENDS, End, Log, categories_of, log_sizes
 from oddnode.detectors.auto.habits.summary import (
+    AGES,
     CATEGORY,
     DETAIL,
     FAILURE,
@@ -23,7 +24,7 @@ from oddnode.detectors.auto.habits.summary import (
     Peers,
     judge,
 )
-from oddnode.detectors.auto.scales import SAMPLE
+from oddnode.detectors.auto.scales import SAMPLE, SEVERAL
 from oddnode.graph import Category, Events
 from oddnode.storage import Tree
 
@@ -32,8 +33,9 @@ _MOST_VOTES = 256  # events of one node that count in the norms, so that no floo
 _MOST_LEVELS = 1000  # of a category, that a model names
 _LEAST_SPREAD = np.log(2) / 2  # on a log scale: however regular a node is, twice its usual is two deviations
 _TAIL_FROM, _TAIL_TO = 0.9, 0.99  # the quantiles between which the tail of a measure is fitted
+_TAIL_WIDTH = np.log((1 - _TAIL_FROM) / (1 - _TAIL_TO))
 _NORMAL_SCALE = 1 / 3  # of a normal tail at three deviations. No tail of sizes is taken to be lighter.
-_LARGEST = 24  # value of a measure that is told from larger ones
+_LARGEST = 40  # value of a measure that is told from larger ones
 _POWER = 0.75  # an e-value is (1 − power) / p ** power, a usual calibrator of p-values
 
 
@@ -122,8 +124,8 @@ def _fit_peers(actions: Actions) -> Peers:
     pulls[CATEGORY:][: actions.keys.shape[1]] = [_pull(nodes, keys) for keys in actions.keys.T]
     hours = np.bincount(actions.hours + 1, votes, HOUR_BINS + 1)[1:] + 1
     failure_share = float(votes @ actions.failed + 1) / float(votes.sum() + 2)
-    no_table = np.full((N_MEASURES, _LARGEST * GRID), np.nan)
-    peers = Peers(np.zeros(N_SIZES), np.ones(N_SIZES), pulls, hours / hours.sum(), failure_share, no_table)
+    no_table = np.full((len(AGES), N_MEASURES, _LARGEST * GRID), np.nan)
+    peers = Peers(np.zeros(N_SIZES), np.ones(N_SIZES), pulls, hours / hours.sum(), failure_share, no_table, 0.0, 1.0)
 
     details = np.zeros(len(nodes) + 1, DETAIL)
     for _ in range(2):
@@ -131,10 +133,27 @@ def _fit_peers(actions: Actions) -> Peers:
         judge(actions, peers, pasts, details[:1])
         peers = _with_sizes(peers, pasts[:-1])
     judge(actions, peers, np.zeros(1, PAST), details)
-    measures = details["measures"][:-1].T
-    return peers._replace(
-        e_values=np.array([_e_values(values, votes, at) for at, values in enumerate(measures)])
-    )
+    votes = votes / np.exp(details["sizes"][:-1, PACE + 1])  # a burst is one occasion, however long
+    peers = peers._replace(e_values=_tables(details[:-1], votes))
+    if not actions.failed.any():
+        peers.e_values[:, FAILURE] = np.nan
+    evidence = judge(actions, peers, np.zeros(1, PAST), details[:1])
+    if not len(evidence):
+        return peers
+    low, high = np.quantile(evidence, [_TAIL_FROM, _TAIL_TO], weights=votes, method="inverted_cdf").tolist()
+    unit = max((high - low) / _TAIL_WIDTH, _POWER)
+    return peers._replace(origin=float(max(high, 0) + unit * np.log(1 - _TAIL_TO)), unit=float(unit))
+
+
+def _tables(details: np.ndarray, votes: np.ndarray) -> np.ndarray:
+    """The e-values of each measure at each age. An age with too few events for a tail takes those of all."""
+    tables = []
+    for age in range(len(AGES)):
+        is_of_age = details["age"] == age
+        rows = is_of_age if votes[is_of_age].sum() * (1 - _TAIL_TO) >= SEVERAL else slice(None)
+        measures = details["measures"][rows].T
+        tables.append([_e_values(values, votes[rows], at) for at, values in enumerate(measures)])
+    return np.array(tables)
 
 
 def _pull(nodes: np.ndarray, values: np.ndarray) -> float:
@@ -169,20 +188,20 @@ def _with_sizes(peers: Peers, pasts: np.ndarray) -> Peers:
         means[size] = own_means.mean()
         variances[size] = max(2 * np.mean(squares[seen] / weights), _LEAST_SPREAD**2)
         between = own_means.var() - np.mean(variances[size] / weights)
-        pulls[size] = variances[size] / max(between, variances[size] / 4)
+        pulls[size] = variances[size] / max(between, variances[size] / (4 if size < PACE else 0.25))
     return peers._replace(means=means, variances=variances, pulls=pulls)
 
 
 def _e_values(values: np.ndarray, votes: np.ndarray, measure: int) -> np.ndarray:
     """For each step of a measure. Anomalies would stretch its top, so an exponential tail stands in there."""
     grid, applies = np.arange(_LARGEST * GRID) / GRID, ~np.isnan(values)
-    if not applies.any() or (measure == FAILURE and not values.any()):
+    if not applies.any():
         return np.full(len(grid), np.nan)
     steps = np.minimum(np.ceil(values[applies] * GRID), len(grid) - 1).astype(np.intp)
     counts = np.bincount(steps, votes[applies], len(grid))
     reached = counts[::-1].cumsum()[::-1] / counts.sum()
     low, high = (np.flatnonzero(reached >= 1 - share)[-1] for share in (_TAIL_FROM, _TAIL_TO))
-    fitted = (grid[high] - grid[low]) / np.log((1 - _TAIL_FROM) / (1 - _TAIL_TO))
+    fitted = (grid[high] - grid[low]) / _TAIL_WIDTH
     scale = max(fitted, _NORMAL_SCALE if measure < N_SIZES else 1)
     in_tail = -np.log(1 - _TAIL_TO) + (grid - grid[high]) / scale
     surprises = np.where(grid > grid[high], in_tail, -np.log(reached.clip(1 - _TAIL_TO)))

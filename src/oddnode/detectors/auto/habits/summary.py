@@ -17,6 +17,7 @@ N_SIZES, MOST_CATEGORIES = PARTNER, 8
 N_MEASURES = CATEGORY + MOST_CATEGORIES
 WIDTHS = (1 / 144, 1 / 12, 1.0)  # days over which events are counted: ten minutes, two hours and a day
 HOUR_BINS, STREAMS = 12, 4
+AGES = (0, 1, 5)  # active days from which a node's events are calibrated together: a short past errs more
 GRID = 8  # steps of the tables of e-values, for each unit of a measure
 
 _SLOTS = 32  # counterparties that a node remembers, and as many values of categories
@@ -61,6 +62,7 @@ DETAIL = np.dtype(
         ("own", "f4"),
         ("run", "f4"),
         ("earlier", "f4"),
+        ("age", "i4"),
         ("measures", "f4", N_MEASURES),
         ("sizes", "f4", N_SIZES),
         ("usual_sizes", "f4", N_SIZES),  # what the node usually stays under
@@ -92,12 +94,14 @@ class Peers(NamedTuple):
     pulls: np.ndarray  # for each measure
     hour_shares: np.ndarray
     failure_share: float
-    e_values: np.ndarray  # a row for each measure; one that starts with NaN never varied, and is left out
+    e_values: np.ndarray  # by age, measure and step; NaN for a measure that the fitted log did not have
+    origin: float  # the evidence, and the unit of it, that make it a surprise among all events
+    unit: float
 
 
 @kernel
 def judge(actions: Actions, peers: Peers, pasts: np.ndarray, details: np.ndarray) -> np.ndarray:
-    """The evidence against each event, as the log of an e-value. `pasts` is updated.
+    """Each event's surprise, or −∞ if it is not judged. `pasts` is updated.
 
     It has a record for each node or, if each node's events are together, a single one that serves all in turn.
     Likewise `details` has one for each event, or a single one.
@@ -126,7 +130,8 @@ def judge(actions: Actions, peers: Peers, pasts: np.ndarray, details: np.ndarray
                 share = actions.shares[at, column]
                 _category(past, detail, peers, column, actions.keys[at, column], share, len(details) > 1)
         past.events, past.last = past.events + 1, max(time, past.last)
-        evidence[at] = _weigh(past, detail, peers, gap, CATEGORY + actions.keys.shape[1])
+        detail.age = int(past.weights[PACE] > 0) + int(past.weights[PACE] > AGES[2] - 1)
+        evidence[at] = (_weigh(past, detail, peers, gap, CATEGORY + actions.keys.shape[1]) - peers.origin) / peers.unit
     return evidence
 
 
@@ -151,9 +156,9 @@ def _family(detail: np.record, peers: Peers, first: int, stop: int) -> float:
     total, count = 0.0, 0
     for measure in range(first, stop):
         place = detail.measures[measure] * GRID
-        if place >= 0 and peers.e_values[measure, 0] > 0:
-            step = min(int(place), peers.e_values.shape[1] - 2)
-            low, high = peers.e_values[measure, step], peers.e_values[measure, step + 1]
+        if place >= 0 and peers.e_values[detail.age, measure, 0] > 0:
+            step = min(int(place), peers.e_values.shape[2] - 2)
+            low, high = peers.e_values[detail.age, measure, step], peers.e_values[detail.age, measure, step + 1]
             total, count = total + low + (high - low) * min(place - step, 1), count + 1
     return total / count if count else 1.0
 
@@ -236,11 +241,9 @@ def _expected(past: np.record, peers: Peers, size: int) -> tuple[float, float, f
 
 @kernel
 def _compare(past: np.record, detail: np.record, peers: Peers, size: int) -> None:
-    """Student's t, as the normal deviate that is about as rare. A short past so accuses less."""
     mean, variance, widening = _expected(past, peers, size)
-    deviation, freedom = np.sqrt(variance * widening), past.weights[size] + _PEER_EVENTS
-    t = (detail.sizes[size] - mean) / deviation
-    detail.measures[size] = np.sqrt(freedom * np.log(1 + t * t / freedom)) if t > 0 else 0
+    deviation = np.sqrt(variance * widening)
+    detail.measures[size] = max(detail.sizes[size] - mean, 0) / deviation
     detail.usual_sizes[size] = mean + 2 * deviation
 
 
@@ -248,7 +251,7 @@ def _compare(past: np.record, detail: np.record, peers: Peers, size: int) -> Non
 def _learn(past: np.record, peers: Peers, size: int, value: float) -> None:
     mean, variance, widening = _expected(past, peers, size)
     reach, keep = _CLIP * np.sqrt(variance * widening), 1 - 1 / _MEMORY
-    change = min(max(value - mean, -reach), reach)
+    change = value - mean if past.weights[size] < _PEER_EVENTS - 1 else min(max(value - mean, -reach), reach)
     past.weights[size] = keep * past.weights[size] + 1
     past.sums[size] = keep * past.sums[size] + mean + change
     past.squares[size] = keep * past.squares[size] + max(change, 0) ** 2 / widening

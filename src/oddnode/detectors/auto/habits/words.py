@@ -41,7 +41,7 @@ class Words:
             FAILURE: "failure",
         }
         names |= dict(enumerate(self.norms["categories"], CATEGORY))
-        return {at: name for at, name in names.items() if self.norms["sent"]["e_values"][at, 0] > 0}
+        return {at: name for at, name in names.items() if (self.norms["sent"]["e_values"][:, at, 0] > 0).any()}
 
     def episode(self, rows: np.ndarray, details: np.ndarray, end: End) -> str:
         """One node's odd events: the oddest, what was usual before them, and how many there were."""
@@ -114,10 +114,10 @@ class Words:
 
     def _e_values(self, details: np.ndarray, end: End) -> np.ndarray:
         table = self.norms[end]["e_values"]
-        steps = np.minimum(np.nan_to_num(details["measures"]) * GRID + 0.5, table.shape[1] - 1).astype(
+        steps = np.minimum(np.nan_to_num(details["measures"]) * GRID + 0.5, table.shape[2] - 1).astype(
             np.intp
         )
-        return np.nan_to_num(table[np.arange(len(table)), steps])
+        return np.nan_to_num(table[details["age"][:, None], np.arange(table.shape[1]), steps])
 
     def _amount(self, row: int) -> str:
         amounts = self.rows.amounts
