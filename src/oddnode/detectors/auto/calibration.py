@@ -131,9 +131,16 @@ def _scales(peers: Tree, measure: Measure) -> np.ndarray:
 
 
 def _ordinary(values: np.ndarray, measure: Measure) -> np.ndarray:
-    """The peers without those that are beyond chance, unless that is their custom."""
+    """The peers without those that are beyond chance, if these are few and stand apart from the rest.
+
+    If they are many, that is their custom. If as many lie just under the line, they are the top of a tail.
+    """
     ordinary = values[values <= measure.least]
-    return ordinary if len(ordinary) >= (1 - CUSTOM) * len(values) else values
+    n_beyond = len(values) - len(ordinary)
+    if not 0 < n_beyond <= CUSTOM * len(values):
+        return values
+    n_near = np.count_nonzero(ordinary > (np.median(ordinary) + measure.least) / 2)
+    return ordinary if n_beyond > n_near else values
 
 
 def _by_type(graph: Graph, measure: Measure) -> list[tuple[str, np.ndarray]]:

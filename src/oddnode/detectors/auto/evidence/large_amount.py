@@ -1,4 +1,7 @@
-"""Large amount: an event whose amount, or other number, is far above what the node's peers ever reach."""
+"""Large amount: an event far above what the node's peers ever reach, or far above the node's own median.
+
+Unlike a habit, it has hindsight: a card that was stolen on its first day still stands out from its later life.
+"""
 
 from functools import partial
 from typing import NamedTuple
@@ -7,183 +10,186 @@ import numpy as np
 
 from oddnode.detectors.auto.calibration import Measure
 from oddnode.detectors.auto.evidence.wording import name_of
-from oddnode.detectors.auto.scales import NEAREST
+from oddnode.detectors.auto.scales import SAMPLE, SEVERAL
 from oddnode.detectors.auto.scene import Kind
 from oddnode.detectors.result import Sign
+from oddnode.engine.scratch import allocate
 from oddnode.engine.workers import stacked
 from oddnode.graph import Events
-from oddnode.graph.batches import in_batches
+from oddnode.graph.batches import fill
+from oddnode.graph.events import FAILED, NO_SOURCE, NO_TARGET, REVERSAL
 from oddnode.kernels import kernel
 from oddnode.kernels.lanes import AHEAD, prefetch
-from oddnode.spelling import clip, spell
+from oddnode.spelling import clip, counted, spell
 from oddnode.storage import Tree
 
-_UNIT = 0.5  # on a log scale: a Pareto tail of index 2, about as heavy as that of honest payments
+# On a log scale, as all sizes here are.
+_PARETO_UNIT = 0.5  # a tail of index 2, about as heavy as that of honest payments across nodes
+_OWN_UNIT = 0.1  # prices vary by a tenth, however regular a node is
+_FAR_ABOVE = np.log(4)  # times a node's own median: less is a big day's shopping
+_MEDIAN_OF = 31  # events of a node, spread over its life
+_REPEATED = 3  # events: one or two may be a car and its insurance
 
-_LARGEST = np.dtype([("size", "f4"), ("row", "i4")])
+# Of one node's events at one end. `top` are the largest in falling order, and `rows` theirs.
+_SIZES = np.dtype(
+    [("count", "i4"), ("median", "f4"), ("total", "f4"), ("top", "f4", _REPEATED), ("rows", "i4", _REPEATED)]
+)
+
+
+class _Column(NamedTuple):
+    """One of the events' numbers. A size is the log of how many times its relation's median a value is."""
+
+    name: str
+    medians: np.ndarray
+    sent: np.ndarray
+    received: np.ndarray
 
 
 class LargeAmount(Kind):
-    name, meaning = "large_amount", "has an event that is far larger than its peers'"
+    name, meaning = "large_amount", "has events that are far larger than its peers', or than its own"
+
+    @property
+    def events(self) -> Events:
+        assert self.scene.graph.events is not None
+        return self.scene.graph.events
 
     def applies(self) -> bool:
-        return bool(self._columns())
+        return bool(self.scene.graph.events) and bool(self._names())
 
     def measure(self, state: Tree) -> dict[str, Measure]:
-        graph, events = self.scene.graph, self.scene.graph.events
-        assert events is not None
-        self.found = {}
-        for column in self._columns():
-            medians = _medians(events, column)
-            sizes = _Sizes(events.values[column], events.relation_codes, medians)
-            lists = _Lists(events.sent_starts, events.received_starts, events.by_target)
-            typical = stacked(partial(_typical, sizes, lists), graph.n_nodes)
-            task = partial(_largest, sizes, lists, events.sources, events.targets, typical)
-            self.found[f"large_{column}"] = column, medians, stacked(task, graph.n_nodes)
-        return {name: Measure(found["size"], unit=_UNIT) for name, (_, _, found) in self.found.items()}
+        self.columns: dict[str, _Column] = {}
+        self.rows: dict[str, np.ndarray] = {}
+        measures, amounts = {}, {relation.amount for relation in self.events.relations}
+        self.totals = np.zeros(self.scene.graph.n_nodes, np.float32)  # of amounts, in usual payments
+        for name in self._names():
+            column = self._column(name)
+            largest, self.rows[f"large_{name}"] = self._largest(column)
+            own = {f"large_{name}": Measure(largest, unit=_PARETO_UNIT)}
+            if name in amounts:
+                self.totals += column.sent["total"] + column.received["total"]
+                own |= _against_own_median(column)
+            measures |= own
+            self.columns |= dict.fromkeys(own, column)
+        return measures
 
     def describe(self, node: int) -> Sign | None:
-        graph, events = self.scene.graph, self.scene.graph.events
-        column, medians, largest = self.found[self.strongest(node)]
-        size, row = largest[node].item()
-        if not size > 0 or events is None:
+        measure = self.strongest(node)
+        if not self.measures[measure].values[node] > 0:
             return None
-        relation, usual = events.relations[events.relation_codes[row]], medians[events.relation_codes[row]]
-        currency = f" {clip(relation.currency)}" if relation.currency and column == relation.amount else ""
-        value = spell(float(events.values[column][row]), 6) + currency
+        column, events = self.columns[measure], self.events
+        if measure in self.rows:
+            return self._largest_sign(column, node, int(self.rows[measure][node]))
+        rows, median = events.sent(node), column.sent["median"][node]
+        rows = rows[_sizes(events, column.name, column.medians, rows) >= median + min(_FAR_ABOVE, 0.99 * self.measures[measure].values[node])]
+        largest = int(column.sent["rows"][node, 0])
+        usual = self._spelt(column, largest, np.exp(median) * column.medians[events.relation_codes[largest]], 3)
+        how_many = f"{counted(len(rows), 'event')} of up to " if len(rows) > 1 else ""
+        value = self._spelt(column, largest, events.values[column.name][largest])
+        return Sign(f"unusual {clip(column.name)}: sent {how_many}{value} (its own median: {usual})", rows)
+
+    def _largest_sign(self, column: _Column, node: int, row: int) -> Sign:
+        events, code = self.events, self.events.relation_codes[row]
         is_sent = events.sources[row] == node
+        direction = ("to" if is_sent else "from") if events.relations[code].directed else "with"
         other = events.targets[row] if is_sent else events.sources[row]
-        direction = "to" if is_sent else "from"
-        whom = f"{direction if relation.directed else 'with'} {name_of(graph, other)}"
-        text = f"unusual value: {clip(column)} is {value} {whom} (usual: {spell(float(usual))})"
-        return Sign(text, np.array([row]))
+        is_cash = events.marks is not None and events.marks[row] & (NO_SOURCE | NO_TARGET)
+        whom = "in cash" if is_cash else f"{direction} {name_of(self.scene.graph, other)}"
+        value, usual = self._spelt(column, row, events.values[column.name][row]), spell(float(column.medians[code]))
+        return Sign(f"unusual value: {clip(column.name)} is {value} {whom} (usual: {usual})", np.array([row]))
 
-    def _columns(self) -> list[str]:
-        events = self.scene.graph.events
-        if events is None:
-            return []
-        other_roles = {name for relation in events.relations for name in (relation.rating, relation.count)}
-        return [column for column in events.values if column not in other_roles]
+    def _spelt(self, column: _Column, row: int, value: float, digits: int = 6) -> str:
+        relation = self.events.relations[self.events.relation_codes[row]]
+        currency = relation.currency if column.name == relation.amount else ""
+        return f"{spell(float(value), digits)} {clip(currency)}".rstrip()
 
+    def _names(self) -> list[str]:
+        other_roles = {name for relation in self.events.relations for name in (relation.rating, relation.count)}
+        return [name for name in self.events.values if name not in other_roles]
 
-class _Sizes(NamedTuple):
-    values: np.ndarray
-    relations: np.ndarray
-    medians: np.ndarray  # for each relation, so that no two currencies are compared
+    def _column(self, name: str) -> _Column:
+        events, n_nodes = self.events, self.scene.graph.n_nodes
+        medians = _medians(events, name)
+        sizes = fill(allocate(len(events), np.float32), partial(_sizes, events, name, medians))
+        marks = np.frombuffer(b"", np.uint8) if events.marks is None else events.marks
+        sent = partial(_summarise, sizes, marks, NO_SOURCE, events.sent_starts, events.by_target[:0])
+        received = partial(_summarise, sizes, marks, NO_TARGET, events.received_starts, events.by_target)
+        return _Column(name, medians, stacked(sent, n_nodes), stacked(received, n_nodes))
 
+    def _largest(self, column: _Column) -> tuple[np.ndarray, np.ndarray]:
+        """The size and row of each node's largest event.
 
-class _Lists(NamedTuple):
-    sent_starts: np.ndarray
-    received_starts: np.ndarray
-    by_target: np.ndarray
-
-
-def _medians(events: Events, column: str) -> np.ndarray:
-    """Each relation's median size among values that are not zero. NaN for a link, or where there are none."""
-    values, codes, n_relations = events.values[column], events.relation_codes, len(events.relations)
-    in_each = in_batches(lambda rows: np.bincount(codes[rows], minlength=n_relations), len(codes))
-    counts = sum(in_each, np.zeros(n_relations, np.int64))
-    samples = list(in_batches(partial(_sample, values, codes, counts // 100_000 + 1), len(codes)))
-    medians = np.full(n_relations, np.nan)
-    for code, relation in enumerate(events.relations):
-        sizes = np.abs(np.concatenate([values[:0], *(sample[code] for sample in samples)]))
-        if not relation.link and (sizes > 0).any():
-            medians[code] = np.median(sizes[sizes > 0])
-    return medians
-
-
-def _sample(values: np.ndarray, codes: np.ndarray, steps: np.ndarray, rows: slice) -> list[np.ndarray]:
-    return [values[rows][codes[rows] == code][::step].copy() for code, step in enumerate(steps)]
-
-
-@kernel
-def _size(sizes: _Sizes, row: int) -> float:
-    """How many times its relation's median an event is, or NaN."""
-    return abs(sizes.values[row]) / sizes.medians[sizes.relations[row] if len(sizes.medians) > 1 else 0]
+        An event is its sender's, unless such sizes are clearly the receiver's habit. So a large sender does not
+        get all its payees flagged, nor a large receiver its payers. But a node that takes part in several such
+        events is part of the story, so the third largest at either end counts as its own.
+        """
+        events, nodes = self.events, np.arange(self.scene.graph.n_nodes)
+        usual = [np.where(end["count"] > 1, end["median"], 0) for end in (column.sent, column.received)]
+        sizes, rows = [], []
+        for end, is_sender in ((column.sent, True), (column.received, False)):
+            for place in range(_REPEATED):
+                size, row = end["top"][:, place], end["rows"][:, place]
+                senders, receivers = usual[0][events.sources[row]], usual[1][events.targets[row]]
+                is_receivers = (2 * receivers > size) & (receivers > senders + 1)
+                is_own = (is_receivers != is_sender) | (events.sources[row] == events.targets[row])
+                sizes.append(np.where(is_own | (place == _REPEATED - 1), size, -np.inf))
+                rows.append(row)
+        best = np.argmax(sizes, axis=0)
+        largest = np.array(sizes)[best, nodes]
+        return np.where(largest > -np.inf, largest, np.nan), np.array(rows)[best, nodes]
 
 
-@kernel
-def _look_ahead(sizes: _Sizes, lists: _Lists, node: int, count: int) -> None:
-    """The events that a node received lie all over the log, so fetch some of the next node's meanwhile."""
-    first = lists.received_starts[node + 1]
-    for row in lists.by_target[first : first + count]:
-        prefetch(sizes.values, row, 1)
+def _against_own_median(column: _Column) -> dict[str, Measure]:
+    """What a node sent. Once is no pattern, so its largest event only orders it, and its third can flag."""
+    sent = column.sent
+    above = np.where((sent["count"] >= SEVERAL)[:, None], sent["top"] - sent["median"][:, None], np.nan)
+    return {
+        f"largest_own_{column.name}": Measure(above[:, 0], None, _OWN_UNIT, least=np.inf),
+        f"repeated_own_{column.name}": Measure(above[:, -1], None, _OWN_UNIT, _FAR_ABOVE),
+    }
 
 
-@kernel
-def _row(lists: _Lists, node: int, at: int) -> int:
-    """A node's events are numbered through those that it sent, then those that it received."""
-    sent = lists.sent_starts[node + 1] - lists.sent_starts[node]
-    if at < sent:
-        return lists.sent_starts[node] + at
-    return lists.by_target[lists.received_starts[node] + at - sent]
+def _medians(events: Events, name: str) -> np.ndarray:
+    """Each relation's median value among a sample of those that are not zero. NaN for a link."""
+    step = len(events) // (16 * SAMPLE) + 1
+    values, codes = np.abs(events.values[name][::step]), events.relation_codes[::step]
+    values, codes = values[values > 0], codes[values > 0]
+    counts = np.bincount(codes, minlength=len(events.relations))
+    ordered = np.append(values[np.lexsort((values, codes))], np.nan)
+    is_known = (counts > 0) & ~np.array([relation.link for relation in events.relations])
+    return ordered[np.where(is_known, counts.cumsum() - (counts + 1) // 2, -1)]
 
 
-@kernel
-def _count(lists: _Lists, node: int) -> int:
-    sent = lists.sent_starts[node + 1] - lists.sent_starts[node]
-    return sent + lists.received_starts[node + 1] - lists.received_starts[node]
-
-
-@kernel
-def _typical(sizes: _Sizes, lists: _Lists, start: int, stop: int) -> np.ndarray:
-    """Each node's lower median size, counting one ordinary event, so that a single event sets nothing."""
-    typical, sample = np.empty(stop - start, np.float32), np.empty(NEAREST + 1)
-    for node in range(start, stop):
-        count, filled = _count(lists, node), 1
-        sample[0] = 1
-        _look_ahead(sizes, lists, node, AHEAD)
-        for step in range(min(count, NEAREST)):
-            size, at = _size(sizes, _row(lists, node, step * count // min(count, NEAREST))), filled
-            if not np.isnan(size):
-                while at > 0 and sample[at - 1] > size:
-                    sample[at], at = sample[at - 1], at - 1
-                sample[at], filled = size, filled + 1
-        typical[node - start] = sample[(filled - 1) // 2]
-    return typical
+def _sizes(events: Events, name: str, medians: np.ndarray, rows: np.ndarray | slice) -> np.ndarray:
+    """NaN for an event that has no value, or that moved nothing."""
+    ratios = np.abs(events.values[name][rows]) / medians[events.relation_codes[rows]]
+    has_moved = True if events.marks is None else events.marks[rows] & (FAILED | REVERSAL) == 0
+    return np.log(ratios, out=np.full(len(ratios), np.nan), where=(ratios > 0) & has_moved)
 
 
 @kernel
-def _largest(
-    sizes: _Sizes,
-    lists: _Lists,
-    sources: np.ndarray,
-    targets: np.ndarray,
-    typical: np.ndarray,
-    start: int,
-    stop: int,
+def _summarise(
+    sizes: np.ndarray, marks: np.ndarray, absent: int, starts: np.ndarray, order: np.ndarray, start: int, stop: int
 ) -> np.ndarray:
-    """The log size of each node's largest event.
-
-    An event is its sender's, unless such sizes are clearly the receiver's habit. So a large sender does not
-    get all its payees flagged, nor a large receiver its payers. But a node that takes part in several such
-    events is part of the story, so the third largest of its partners' events counts as its own.
-    """
-    largest, partners = np.zeros(stop - start, _LARGEST), np.zeros(3, _LARGEST)
+    """`order` lists the rows by node, or is empty for their own order. `absent` marks those without this end."""
+    found, sample = np.zeros(stop - start, _SIZES), np.zeros(_MEDIAN_OF + 1, np.float32)
     for node in range(start, stop):
-        own, n_sent = largest[node - start], lists.sent_starts[node + 1] - lists.sent_starts[node]
-        for kept in partners:
-            kept["size"] = 0
-        _look_ahead(sizes, lists, node, AHEAD)
-        for at in range(_count(lists, node)):
-            row = _row(lists, node, at)
-            size, is_sent = np.minimum(_size(sizes, row), 1e38), at < n_sent
-            if size > own.size:
-                receivers = typical[targets[row] if is_sent else node]
-                is_habit = receivers**2 > size and receivers > np.e * typical[sources[row]]
-                is_partners = is_habit == is_sent
-                if is_partners:
-                    size, row = _third_largest(partners, size, row)
-                if size > own.size:
-                    own.size, own.row = size, row
-        own.size = np.log(own.size) if own.size > 0 else np.nan
-    return largest
-
-
-@kernel
-def _third_largest(kept: np.ndarray, size: float, row: int) -> tuple[float, int]:
-    """Add an event to the three largest, which are `kept` in falling order, and return the last of them."""
-    for each in kept:
-        if size > each.size:
-            each.size, size, each.row, row = size, each.size, row, each.row
-    return kept[-1].size, kept[-1].row
+        own, step, n_sampled = found[node - start], (starts[node + 1] - starts[node]) // (_MEDIAN_OF + 1) + 1, 0
+        for place in range(_REPEATED):
+            own.top[place] = -np.inf
+        for at in range(starts[node], starts[node + 1]):
+            row = order[at] if len(order) else at
+            prefetch(sizes, order[min(at + 2 * AHEAD, len(order) - 1)] if len(order) else at, 1)
+            size = sizes[row]
+            if np.isnan(size) or (len(marks) and marks[row] & absent):
+                continue
+            if own.count % step == 0:
+                place, n_sampled = n_sampled, n_sampled + 1
+                while place > 0 and sample[place - 1] > size:
+                    sample[place], place = sample[place - 1], place - 1
+                sample[place] = size
+            own.count, own.total = own.count + 1, own.total + np.exp(min(size, 60))
+            for place in range(_REPEATED):
+                if size > own.top[place]:
+                    own.top[place], size, own.rows[place], row = size, own.top[place], row, own.rows[place]
+        own.median = sample[(n_sampled - 1) // 2] if n_sampled else np.nan
+    return found

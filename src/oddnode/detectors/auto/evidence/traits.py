@@ -11,6 +11,7 @@ import numpy as np
 
 from oddnode.detectors.auto.calibration import Measure, rank_surprises, unjudged
 from oddnode.detectors.auto.evidence.extremity import Extremity
+from oddnode.detectors.auto.evidence.large_amount import LargeAmount
 from oddnode.detectors.auto.evidence.mismatch import ALIKE, Mismatch
 from oddnode.detectors.auto.evidence.ring import Ring
 from oddnode.detectors.auto.scales import CLOSE, SLOTS
@@ -24,6 +25,8 @@ from oddnode.storage import Tree
 
 _CLAUSES = {
     "busy_life": "is busy for its lifetime",
+    "partners": "has many counterparties",
+    "total": "moves large sums",
     "repeats": "deals with the same counterparties again and again",
     "share_sent": "sends far more often than it receives",
     "deviant_ratings": "gives ratings far from everyone else's",
@@ -110,6 +113,9 @@ class Traits(Kind):
             "repeats": events / (sent["partners"] + received["partners"]),
             "share_sent": sent["events"] / events,
         }
+        if timeline.has_amounts:  # laundering needs volume
+            traits["partners"] = np.where(events > 0, self.scene.graph.degrees, np.nan)
+            traits["total"] = np.where(events > 0, self.scene.kind(LargeAmount).totals, np.nan)
         if timeline.timed:
             life = np.fmax(sent["last"], received["last"]) - np.fmin(sent["first"], received["first"])
             traits["busy_life"] = events / (life + CLOSE)
