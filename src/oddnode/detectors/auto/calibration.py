@@ -18,7 +18,8 @@ _TAIL_FROM, _TAIL_TO = 0.85, 0.95
 _QUANTILES = np.append(np.linspace(0, _TAIL_FROM, 35), _TAIL_TO)
 _OVERDISPERSION = 4  # about where the tail starts, in units, if events are independent
 CUSTOM = 0.1  # what a larger share of peers does is their custom, and no anomaly
-_NARROW = 0.01  # the trust in a measure of one narrow pattern, which few anomalies show
+_ONE_GANG = 30  # peers: so few may be a single group, whatever share of a small graph they are
+_NARROW = 0.1  # the trust in a measure of one narrow pattern, which few anomalies show
 _FEWEST_PEERS = 200  # which leaves 20 values to fit the tail
 
 
@@ -137,7 +138,7 @@ def _ordinary(values: np.ndarray, measure: Measure) -> np.ndarray:
     """
     ordinary = values[values <= measure.least]
     n_beyond = len(values) - len(ordinary)
-    if not 0 < n_beyond <= CUSTOM * len(values):
+    if not 0 < n_beyond <= max(CUSTOM * len(values), min(_ONE_GANG, len(values) / 3)):
         return values
     n_near = np.count_nonzero(ordinary > (np.median(ordinary) + measure.least) / 2)
     return ordinary if n_beyond > n_near else values

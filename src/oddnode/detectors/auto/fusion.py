@@ -23,8 +23,9 @@ class Surprise(NamedTuple):
     trust: float
     tests: int  # the nodes that it could have flagged
 
-    def evidence(self) -> np.ndarray:
-        return evidence_of(self.values) * np.where(self.beyond_chance, 1, self.trust)
+    def evidence(self, is_flagged: np.ndarray) -> np.ndarray:
+        """What flags a node counts in full, and all else as far as the measure is trusted."""
+        return evidence_of(self.values) * np.where(self.beyond_chance & is_flagged, 1, self.trust)
 
 
 def evidence_of(surprises: np.ndarray) -> np.ndarray:
@@ -63,12 +64,12 @@ def fuse(
 ) -> tuple[np.ndarray, Iterable[tuple[str, np.ndarray]]]:
     """The scores, and each kind's part of them, which is in proportion to its evidence."""
     surprises = [surprise for own in kinds.values() for surprise in own]
-    total, even = _evidence(surprises, n_nodes), np.exp(cutoff)
-    scores = score_of(total / even, strong_evidence(surprises, n_nodes) > even)
+    is_flagged = strong_evidence(surprises, n_nodes) > np.exp(cutoff)
+
+    def evidence(own: Iterable[Surprise]) -> np.ndarray:
+        return sum((surprise.evidence(is_flagged) for surprise in own), np.zeros(n_nodes))
+
+    total = evidence(surprises)
+    scores = score_of(total / np.exp(cutoff), is_flagged)
     per_unit = np.divide(scores, total, out=np.zeros(n_nodes), where=total > 0)
-    parts = ((name, (_evidence(own, n_nodes) * per_unit).astype(np.float32)) for name, own in kinds.items())
-    return scores, parts
-
-
-def _evidence(surprises: Iterable[Surprise], n_nodes: int) -> np.ndarray:
-    return sum((surprise.evidence() for surprise in surprises), np.zeros(n_nodes))
+    return scores, ((name, (evidence(own) * per_unit).astype(np.float32)) for name, own in kinds.items())

@@ -43,11 +43,11 @@ class Extremity(Kind):
         measures = {name: unjudged(size) for name, size in plain.items()}
         if words:  # a text's length has so heavy a tail that only its order of magnitude tells anything
             measures["outlying_row"] = Measure(
-                np.log1p(np.log1p(gap)), unit=_UNIT / 2, least=np.log1p(np.log1p(2))
+                np.log1p(np.log1p(gap)), unit=_UNIT / 2, least=np.log1p(np.log1p(2)), trust=0
             )
         else:  # however tight the rest are, a gap under 2 deviations is no gap, nor a peak under 4.5
-            measures["outlying_row"] = Measure(np.log1p(gap), unit=_UNIT / 2, least=np.log1p(2))
-            measures["outlying_cell"] = Measure(np.log1p(peak), unit=_UNIT, least=np.log1p(4.5))
+            measures["outlying_row"] = Measure(np.log1p(gap), unit=_UNIT / 2, least=np.log1p(2), trust=0)
+            measures["outlying_cell"] = Measure(np.log1p(peak), unit=_UNIT, least=np.log1p(4.5), trust=0)
         if scene.kind(Mismatch).trust:
             measures |= self._with_mismatch(distance, gap)
         return measures
@@ -59,15 +59,15 @@ class Extremity(Kind):
         log_odds = self.scene.kind(Mismatch).measures["mismatch"].values
         unlike = rank_surprises(graph, log_odds)
         both = 2 * np.minimum(apart, unlike)  # the chance of two independent ranks, each at least this high
-        farthest = apart >= np.quantile(apart, 0.97)
         # Trust the pair as far as the farthest nodes also rank high in mismatch, less one standard error.
+        farthest = apart >= np.quantile(apart, 0.97)
         agreement = 1 - 2 * float(np.exp(-unlike[farthest]).mean())
         support = max(agreement - farthest.sum() ** -0.5, 0) ** 0.5
         one_or_nan = np.where(self.scene.has_attributes, 1, np.nan)
         # Where all fit their places well, a high rank is no mismatch. In a table, far implies unlike.
         misfits = (log_odds > np.log(2)) & self.scene.encoding.words
         return {
-            "far_and_unlike": Measure(one_or_nan * both * misfits, unit=None),
+            "far_and_unlike": Measure(one_or_nan * both * misfits, unit=None, trust=0),
             "far": Measure(one_or_nan * np.logaddexp(apart, both), unit=None, least=np.inf, trust=support),
         }
 

@@ -64,7 +64,7 @@ class LargeAmount(Kind):
         for name in self._names():
             column = self._column(name)
             largest, self.rows[f"large_{name}"] = self._largest(column)
-            own = {f"large_{name}": Measure(largest, unit=_PARETO_UNIT)}
+            own = {f"large_{name}": Measure(largest, unit=_PARETO_UNIT, trust=1)}
             if name in amounts:
                 self.totals += column.sent["total"] + column.received["total"]
                 own |= _against_own_median(column)
@@ -143,8 +143,8 @@ def _against_own_median(column: _Column) -> dict[str, Measure]:
     sent = column.sent
     above = np.where((sent["count"] >= SEVERAL)[:, None], sent["top"] - sent["median"][:, None], np.nan)
     return {
-        f"largest_own_{column.name}": Measure(above[:, 0], None, _OWN_UNIT, least=np.inf),
-        f"repeated_own_{column.name}": Measure(above[:, -1], None, _OWN_UNIT, _FAR_ABOVE),
+        f"largest_own_{column.name}": Measure(above[:, 0], None, _OWN_UNIT, least=np.inf, trust=1),
+        f"repeated_own_{column.name}": Measure(above[:, -1], None, _OWN_UNIT, _FAR_ABOVE, trust=1),
     }
 
 

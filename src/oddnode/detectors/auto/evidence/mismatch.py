@@ -82,9 +82,9 @@ class Mismatch(Kind):
         return {
             self.name: unjudged(odds),
             # The odds say by themselves how rare a fit is: about one normal node in 7 times the odds has it.
-            "unlike": Measure(rarity, unit=None, least=np.inf, trust=self.trust**2),
+            "unlike": Measure(rarity, unit=None, least=np.inf, trust=self.trust),
             # Few neighbours make noisy odds, so a flag needs odds that stand out at the node's degree.
-            "misplaced": Measure(odds, self.edges.degrees, _UNIT, _LEAST, trust=self.trust**2 / 4),
+            "misplaced": Measure(odds, self.edges.degrees, _UNIT, _LEAST, trust=0),
         }
 
     def _compare(self, state: Tree, contexts: Contexts) -> tuple[np.ndarray, np.ndarray]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddnode.detectors.auto.calibration import CUSTOM, Measure, unjudged
+from oddnode.detectors.auto.calibration import Measure, unjudged
 from oddnode.detectors.auto.evidence.mismatch import Mismatch
 from oddnode.detectors.auto.scales import LIFT, SEVERAL
 from oddnode.detectors.auto.scene import Kind
@@ -17,6 +17,7 @@ from oddnode.kernels import kernel
 from oddnode.kernels.triangles import closed_edges
 from oddnode.storage import Tree
 
+_FAINT = 0.01  # the trust in triangles, which honest friends make too
 _HUB = 4 * HUB_CAP  # neighbours: a node with more is in no knot
 _LEAST = 1.2  # strength: a clique of seven has 2, and a triangle of friends under 1
 
@@ -44,22 +45,20 @@ class Ring(Kind):
         of_knots = _triangles(_knots(of_all.tight, len(degrees)), degrees)
         linked = np.where(self.scene.is_identifier, np.float32(np.nan), np.float32(1))
         knot = linked * of_knots.strength * of_knots.clustering**2
-        # A few triangles tell something only where triangles are rare and the attributes tell nothing.
-        trust = float((1 - mismatch.trust) * (1 - of_suspicious.clustering.mean())) ** 8
-        # Where friends of friends are friends anyway, ask for more; and for more still if knots are common.
-        commonness = min(float(np.mean(knot > 0)) / (2 * CUSTOM), 1)
-        least_knot = _LEAST * of_all.cliquishness ** (1 + commonness)
+        # Where friends of friends are friends anyway, ask for more.
+        least_knot = _LEAST * of_all.cliquishness
         least_ring = _LEAST * of_suspicious.cliquishness**2
-        ring = _measure(linked * of_suspicious.strength, least_ring)
+        # A few triangles tell something only as far as the attributes tell nothing.
+        trust = _FAINT * (1 - mismatch.trust)
         return {
-            "knot": _measure(knot, least_knot),
-            "ring": ring._replace(trust=trust),
+            "knot": _measure(knot, least_knot, trust),
+            "ring": _measure(linked * of_suspicious.strength, least_ring, trust),
             "clustering": unjudged(linked * of_suspicious.clustering),
         }
 
 
-def _measure(strength: np.ndarray, least: float) -> Measure:
-    return Measure(strength, unit=least / 6, least=least)
+def _measure(strength: np.ndarray, least: float, trust: float) -> Measure:
+    return Measure(strength, unit=least / 6, least=least, trust=trust)
 
 
 def _is_suspicious(edges: Edges, log_odds: np.ndarray, start: int, stop: int) -> np.ndarray:

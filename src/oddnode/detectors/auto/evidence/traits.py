@@ -5,14 +5,13 @@ their surprises. Verdicts can turn any of them round.
 """
 
 from collections.abc import Iterable
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
 from oddnode.detectors.auto.calibration import Measure, rank_surprises, unjudged
 from oddnode.detectors.auto.evidence.extremity import Extremity
 from oddnode.detectors.auto.evidence.large_amount import LargeAmount
-from oddnode.detectors.auto.evidence.mismatch import ALIKE, Mismatch
 from oddnode.detectors.auto.evidence.ring import Ring
 from oddnode.detectors.auto.scales import CLOSE, SLOTS
 from oddnode.detectors.auto.scene import Kind
@@ -32,9 +31,12 @@ _CLAUSES = {
     "deviant_ratings": "gives ratings far from everyone else's",
     "low_ratings": "gets low ratings",
     "distance": "has values far from the centre",
-    "look_alike": "is unusually like its neighbours",
     "ring": "has neighbours that deal with each other",
 }
+
+# Ranks say how a node compares, and not how rare it is. So they order the bulk, and give way to any sign that
+# fewer than one node in about this many has.
+_WORTH = 200
 
 _TALLY = np.dtype([("events", "f4"), ("partners", "f4"), ("first", "f4"), ("last", "f4")])
 
@@ -43,48 +45,40 @@ class Traits(Kind):
     name, meaning = "traits", "has several weak signs"
     is_pattern = False
 
-    @cached_property
-    def others(self) -> dict[str, Measure]:
-        """The measures of attributes and rings."""
-        kinds = (self.scene.kind(cls) for cls in (Mismatch, Ring, Extremity))
-        return {name: measure for kind in kinds for name, measure in kind.measures.items()}
-
     def applies(self) -> bool:
-        return self.scene.has_events or ("distance" in self.others and not self.scene.encoding.words)
+        return self.scene.has_events or self._distances() is not None
 
     def measure(self, state: Tree) -> dict[str, Measure]:
-        scene = self.scene
-        with np.errstate(invalid="ignore", divide="ignore"):
-            of_events = self._of_events() | self._of_ratings() if scene.has_events else {}
-        earlier = {name: measure.values for name, measure in self.others.items()}
-        traits = earlier | of_events | {"look_alike": -earlier["mismatch"]}
-        self.weights = {name: weight for name, weight in self._weights(of_events).items() if weight > 0}
-        by_role = self._typed_by_role() if of_events else scene.graph
+        scene, distances = self.scene, self._distances()
+        if scene.has_events:
+            with np.errstate(invalid="ignore", divide="ignore"):
+                traits = self._of_events() | self._of_ratings()
+            traits["ring"] = scene.kind(Ring).measures["ring"].values
+            self.weights, peers, trust = self._weights(traits), self._typed_by_role(), 1.0
+        else:
+            assert distances is not None
+            traits, self.weights, peers, trust = {"distance": distances}, {"distance": 1.0}, scene.graph, _skew(distances)
         self.ranks = {
-            name: stow(rank_surprises(scene.graph if name == "share_sent" else by_role, traits[name]))
-            for name in self.weights
+            name: stow(rank_surprises(scene.graph if name == "share_sent" else peers, values))
+            for name, values in traits.items()
         }
         total = np.where(scene.is_identifier, np.nan, 0)
         for name, weight in self.weights.items():
             total += weight * self.ranks[name]
-        surprise = np.where(scene.is_identifier, np.nan, rank_surprises(scene.graph, total))
-        # Where far nodes also mismatch, the anomalies are misfits, and not a population of their own.
-        misfits = min(2 * self.others["far"].trust, 1) if "far" in self.others else 0
-        trust = 1.0 if of_events else self.weights.get("distance", 0.0) * (1 - misfits)
-        measures = {name: unjudged(values) for name, values in of_events.items()}
+        surprise = np.where(scene.is_identifier, np.nan, np.log1p(_WORTH * rank_surprises(scene.graph, total)))
+        measures = {name: unjudged(values) for name, values in traits.items() if name not in ("ring", "distance")}
         return measures | {self.name: Measure(surprise, unit=None, least=np.inf, trust=trust)}
 
-    def _weights(self, of_events: Iterable[str]) -> dict[str, float]:
-        """A trait counts once, as far as the graph gives it a meaning."""
-        scene, weights = self.scene, dict.fromkeys(of_events, 1.0)
-        if weights:  # direction tells most where most nodes only send or only receive
-            sends, receives = scene.timeline.sent.counts > 0, scene.timeline.received.counts > 0
-            weights["share_sent"] = int(np.sum(sends ^ receives)) / max(int(np.sum(sends | receives)), 1)
-        weights["ring"] = 2 * self.others["ring"].trust ** 2  # twice, since it takes three to make one
-        if "distance" in self.others and not scene.encoding.words:
-            weights["distance"] = _skew(self.others["distance"].values)
-            weights["look_alike"] = float(scene.kind(Mismatch).trust >= ALIKE)
-        return weights
+    def _distances(self) -> np.ndarray | None:
+        """How far each node's row of a table is from the centre."""
+        measure = None if self.scene.encoding.words else self.scene.kind(Extremity).measures.get("distance")
+        return None if measure is None else measure.values
+
+    def _weights(self, traits: Iterable[str]) -> dict[str, float]:
+        """A trait counts once, but direction only as far as nodes just send or just receive."""
+        sends, receives = self.scene.timeline.sent.counts > 0, self.scene.timeline.received.counts > 0
+        one_way = int(np.sum(sends ^ receives)) / max(int(np.sum(sends | receives)), 1)
+        return dict.fromkeys(traits, 1.0) | {"share_sent": one_way}
 
     def describe(self, node: int) -> Sign | None:
         """The traits in which the node is in the top tenth of its type."""
