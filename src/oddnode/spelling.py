@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 from math import floor, log10
-from typing import SupportsInt
+from typing import SupportsFloat, SupportsInt
 
 Value = float | bool | str | None
 _LONGEST = 60
@@ -19,6 +19,13 @@ def spell(value: Value, digits: int = 4) -> str:
     decimals = max(digits - 1 - floor(log10(abs(value))), 0)
     text = f"{value:{',' if abs(value) >= 10_000 else ''}.{decimals}f}"  # a year takes no comma
     return text.rstrip("0").rstrip(".") if decimals else text
+
+
+def spell_money(amount: SupportsFloat, currency: str) -> str:
+    """An amount by its size, to the cent."""
+    size = abs(float(amount))
+    figure = f"{size:,.2f}".removesuffix(".00") if 1 <= size < 1e15 else spell(size)
+    return f"{figure} {clip(currency)}".rstrip()
 
 
 def clip(text: str, longest: int = _LONGEST) -> str:

@@ -10,7 +10,7 @@ from oddnode.detectors.result import Result
 from oddnode.engine.workers import threads
 from oddnode.errors import OddnodeError
 from oddnode.explain.case import Case
-from oddnode.explain.reasons import ORDINARY
+from oddnode.explain.reasons import ORDINARY, VERDICTS
 from oddnode.explain.table import time_column
 from oddnode.graph import Events, Graph
 from oddnode.graph.batches import BATCH
@@ -71,9 +71,7 @@ class EventRanking:
             result.event_flagged,
         )
         self.order = _falling(self.scores)
-        reasons = _habit_reasons(case, events, self.order) | _finding_reasons(case, self.flagged)
-        self._explained = np.array([*sorted(reasons), len(events)])
-        self._texts = np.array([*(reasons[row] for row in self._explained[:-1].tolist()), ORDINARY], _TEXT)
+        self._explained, self._texts, self._text_places = _reasons(case, events, self.order, self.flagged)
 
     def columns(self, rows: np.ndarray, ranks: np.ndarray) -> dict[str, np.ndarray]:
         """The table for these rows of the events."""
@@ -96,7 +94,7 @@ class EventRanking:
     def _places(self, rows: np.ndarray) -> np.ndarray:
         """Where the reason of each of these rows stands among the texts."""
         places = np.searchsorted(self._explained, rows)
-        return np.where(self._explained[places] == rows, places, len(self._texts) - 1)
+        return self._text_places[np.where(self._explained[places] == rows, places, -1)]
 
     def _columns(self, rows: np.ndarray, ranks: np.ndarray, ids: Any, texts: Any) -> dict[str, Any]:
         events, missing = self.events, np.full(len(rows), np.nan)
@@ -123,22 +121,40 @@ def _falling(scores: np.ndarray) -> np.ndarray:
     return packed.astype(np.int32)
 
 
-def _finding_reasons(case: Case, flagged: np.ndarray) -> dict[int, str]:
-    """For each event that a finding rests on, the words of the strongest, and whose it is."""
-    findings, reasons = case.findings, {}
-    for at in np.lexsort((findings.strengths, findings.flags)).tolist():
+def _reasons(
+    case: Case, events: Events, order: np.ndarray, flagged: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The rows that have a reason, in order; the texts; and each row's text. The last row stands for all others.
+
+    A verdict comes first, then the strongest finding that rests on the event, and then its own oddness.
+    """
+    known, findings = case.result.event_known, case.findings
+    reasons: list[tuple[np.ndarray, str]] = []
+    if known is not None:
+        reasons += [(np.flatnonzero(known == verdict), text) for verdict, text in VERDICTS.items()]
+    for at in np.lexsort((findings.strengths, findings.flags))[::-1].tolist():
         finding = findings[at]
-        text = f"{clip(case.graph.display_name(finding.node), 44)}: {finding.text}"
-        reasons |= dict.fromkeys(finding.events.tolist(), text)
-    return {row: text if flagged[row] else f"not flagged; {text}" for row, text in reasons.items()}
-
-
-def _habit_reasons(case: Case, events: Events, order: np.ndarray) -> dict[int, str]:
-    """For the top events that no finding rests on: how each differs from the habit of one of its ends."""
+        rows, text = finding.events, _of_node(case, finding.node, finding.text)
+        reasons += [(rows[flagged[rows]], text), (rows[~flagged[rows]], f"not flagged; {text}")]
     top = order[: min(int(np.ceil(_DESCRIBED_SHARE * len(order))), _MOST_DESCRIBED)]
-    top, habits = top[~np.isin(top, case.findings.events)], getattr(case.model, "habits", None)
-    if habits is None:
-        return dict.fromkeys(top.tolist(), "ranks high")
-    name = case.graph.display_name
-    reasons = {row: f"{clip(name(node), 44)}: {text}" for row, node, text in habits.reasons(events, top)}
-    return {row: f"not flagged; {reasons.get(row, 'one of its ends ranks high')}" for row in top.tolist()}
+    top = np.setdiff1d(np.union1d(top, np.flatnonzero(flagged)), findings.events)
+    if habits := getattr(case.model, "habits", None):
+        for row, node, text in habits.reasons(events, top[:_MOST_DESCRIBED]):
+            reasons.append(
+                (np.array([row]), "not flagged; " * (not flagged[row]) + _of_node(case, node, text))
+            )
+    vague = (
+        "is like the events that you confirmed"
+        if known is not None
+        else "ranks high, as one of its ends does"
+    )
+    reasons += [(top[flagged[top]], vague), (top[~flagged[top]], f"not flagged; {vague}")]
+    reasons.append((np.array([len(events)]), ORDINARY))
+
+    rows, first = np.unique(np.concatenate([rows for rows, _ in reasons]), return_index=True)
+    places = np.repeat(np.arange(len(reasons)), [len(rows) for rows, _ in reasons])
+    return rows, np.array([text for _, text in reasons], _TEXT), places[first]
+
+
+def _of_node(case: Case, node: int, text: str) -> str:
+    return f"{clip(case.graph.display_name(node), 44)}: {text}"

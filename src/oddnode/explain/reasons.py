@@ -12,7 +12,7 @@ from oddnode.spelling import clip, counted
 
 ORDINARY = "nothing stands out"
 _LONE = "has no neighbours"
-_VERDICTS = {1: "known to be anomalous", 0: "known to be normal"}
+VERDICTS = {1: "known to be anomalous", 0: "known to be normal"}
 _WATCHED_SHARE, _MOST_WATCHED = 0.05, 10_000  # top ranks that get a close look even if not flagged
 _LEADING_SHARE = 0.01  # top ranks that are told their kind of evidence, if nothing else
 _MOST_SCREENED = 100_000  # top ranks that are searched for a striking value
@@ -73,7 +73,7 @@ def _written(case: Case, rows: np.ndarray, known: np.ndarray, watched: np.ndarra
     for at, verdict in enumerate(known.tolist()):
         facts = [columns[at], ring[at]] if leads[at] == "extremity" else [ring[at], columns[at]]
         facts = [meaning("verdicts") if by_verdicts[at] else "", *facts, signs[at]]
-        status = _VERDICTS.get(verdict, "not flagged" if any(facts) and not flagged[at] else "")
+        status = VERDICTS.get(verdict, "not flagged" if any(facts) and not flagged[at] else "")
         lone = _LONE if case.graph.degrees[nodes[at]] == 0 else ""
         texts.append("; ".join(filter(None, [status, lone, *facts])) or ORDINARY)
     return texts

@@ -20,7 +20,7 @@ _OVERDISPERSION = 4  # about where the tail starts, in units, if events are inde
 CUSTOM = 0.1  # what a larger share of peers does is their custom, and no anomaly
 _ONE_GANG = 30  # peers: so few may be a single group, whatever share of a small graph they are
 _NARROW = 0.1  # the trust in a measure of one narrow pattern, which few anomalies show
-_FEWEST_PEERS = 200  # which leaves 20 values to fit the tail
+FEWEST_PEERS = 200  # which leaves 20 values to fit the tail
 
 
 class Measure(NamedTuple):
@@ -164,7 +164,7 @@ def _band_starts(activity: np.ndarray) -> np.ndarray:
     below = np.searchsorted(np.sort(activity), bounds)
     starts, left = [], len(activity)
     for bound, count in zip(bounds[::-1], below[::-1], strict=True):
-        if min(left - count, count) >= _FEWEST_PEERS:
+        if min(left - count, count) >= FEWEST_PEERS:
             starts.append(bound)
             left = count
     return np.array([0, *starts[::-1]], np.float64)

@@ -17,3 +17,9 @@ def fit_day(events: Events | None) -> float:
     first, last = events.sent_starts[senders], events.sent_starts[senders + 1] - 1
     gaps = (events.times[last] - events.times[first]) / (last - first)
     return float(np.median(gaps[gaps > 0])) if (gaps > 0).any() else 1.0
+
+
+def time_of_day(seconds: float) -> str:
+    """Such as "03:10"."""
+    minutes = int(seconds % SECONDS_A_DAY // 60)
+    return f"{minutes // 60:02}:{minutes % 60:02}"

@@ -3,9 +3,9 @@
 import numpy as np
 
 from oddnode.detectors.auto.calibration import Measure
-from oddnode.detectors.auto.habits import Habits
-from oddnode.detectors.auto.habits.norms import fit_norms, rows_of
-from oddnode.detectors.auto.habits.reading import ENDS, End, Log
+from oddnode.detectors.auto.habits.judging import ODD, Habits
+from oddnode.detectors.auto.habits.norms import fit_norms
+from oddnode.detectors.auto.habits.reading import ENDS, End, Log, rows_of
 from oddnode.detectors.auto.habits.words import Words
 from oddnode.detectors.auto.scene import Kind
 from oddnode.detectors.result import Sign
@@ -58,14 +58,14 @@ class Habit(Kind):
         evidence, details = self.habits.replay(self.log, rows, end)
         judged = evidence > -np.inf
         rows, evidence, details = rows[judged], evidence[judged], details[judged]
-        if not len(rows) or evidence.max() <= 0:
+        if not len(rows) or evidence.max() <= ODD:
             return None
         runs = np.append(0, np.cumsum(details["run"][:-1] <= 0))  # a new one starts after each that is spent
         is_odd = details["own"] > min(1, details["own"][evidence.argmax()] / 2)
         is_odd[evidence.argmax()] = True
         strongest = is_odd & (runs == runs[evidence.argmax()])
         flagging = is_odd & np.isin(runs, runs[evidence > self.measures[f"habit_{end}"].least])
-        return Sign(self.words.episode(rows[strongest], details[strongest], end), rows[strongest | flagging])
+        return Sign(self.words.run(rows[strongest], details[strongest], end), rows[strongest | flagging])
 
     def lines(self, cutoff: float) -> dict[End, float]:
         """For each end, the evidence at which single events would flag as many nodes as were flagged here."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddnode.detectors.auto.calibration import Measure
+from oddnode.detectors.auto.calibration import FEWEST_PEERS, Measure
 from oddnode.detectors.auto.evidence.wording import name_of
 from oddnode.detectors.auto.scales import SAMPLE, SEVERAL
 from oddnode.detectors.auto.scene import Kind
@@ -64,7 +64,7 @@ class LargeAmount(Kind):
         for name in self._names():
             column = self._column(name)
             largest, self.rows[f"large_{name}"] = self._largest(column)
-            own = {f"large_{name}": Measure(largest, unit=_PARETO_UNIT, trust=1)}
+            own = {f"large_{name}": Measure(largest, _size_class(column, largest), _PARETO_UNIT, trust=1)}
             if name in amounts:
                 self.totals += column.sent["total"] + column.received["total"]
                 own |= _against_own_median(column)
@@ -80,9 +80,14 @@ class LargeAmount(Kind):
         if measure in self.rows:
             return self._largest_sign(column, node, int(self.rows[measure][node]))
         rows, median = events.sent(node), column.sent["median"][node]
-        rows = rows[_sizes(events, column.name, column.medians, rows) >= median + min(_FAR_ABOVE, 0.99 * self.measures[measure].values[node])]
+        rows = rows[
+            _sizes(events, column.name, column.medians, rows)
+            >= median + min(_FAR_ABOVE, 0.99 * self.measures[measure].values[node])
+        ]
         largest = int(column.sent["rows"][node, 0])
-        usual = self._spelt(column, largest, np.exp(median) * column.medians[events.relation_codes[largest]], 3)
+        usual = self._spelt(
+            column, largest, np.exp(median) * column.medians[events.relation_codes[largest]], 3
+        )
         how_many = f"{counted(len(rows), 'event')} of up to " if len(rows) > 1 else ""
         value = self._spelt(column, largest, events.values[column.name][largest])
         return Sign(f"unusual {clip(column.name)}: sent {how_many}{value} (its own median: {usual})", rows)
@@ -94,7 +99,10 @@ class LargeAmount(Kind):
         other = events.targets[row] if is_sent else events.sources[row]
         is_cash = events.marks is not None and events.marks[row] & (NO_SOURCE | NO_TARGET)
         whom = "in cash" if is_cash else f"{direction} {name_of(self.scene.graph, other)}"
-        value, usual = self._spelt(column, row, events.values[column.name][row]), spell(float(column.medians[code]))
+        value, usual = (
+            self._spelt(column, row, events.values[column.name][row]),
+            spell(float(column.medians[code])),
+        )
         return Sign(f"unusual value: {clip(column.name)} is {value} {whom} (usual: {usual})", np.array([row]))
 
     def _spelt(self, column: _Column, row: int, value: float, digits: int = 6) -> str:
@@ -103,7 +111,9 @@ class LargeAmount(Kind):
         return f"{spell(float(value), digits)} {clip(currency)}".rstrip()
 
     def _names(self) -> list[str]:
-        other_roles = {name for relation in self.events.relations for name in (relation.rating, relation.count)}
+        other_roles = {
+            name for relation in self.events.relations for name in (relation.rating, relation.count)
+        }
         return [name for name in self.events.values if name not in other_roles]
 
     def _column(self, name: str) -> _Column:
@@ -138,6 +148,12 @@ class LargeAmount(Kind):
         return np.where(largest > -np.inf, largest, np.nan), np.array(rows)[best, nodes]
 
 
+def _size_class(column: _Column, largest: np.ndarray) -> np.ndarray:
+    """2 for the nodes whose usual events are largest, which are each other's peers as firms are, and else 1."""
+    usual = np.nan_to_num(np.fmax(column.sent["median"], column.received["median"]), nan=-np.inf)
+    return 1 + (usual >= np.sort(usual[~np.isnan(largest)])[-FEWEST_PEERS:].min(initial=np.inf))
+
+
 def _against_own_median(column: _Column) -> dict[str, Measure]:
     """What a node sent. Once is no pattern, so its largest event only orders it, and its third can flag."""
     sent = column.sent
@@ -168,12 +184,22 @@ def _sizes(events: Events, name: str, medians: np.ndarray, rows: np.ndarray | sl
 
 @kernel
 def _summarise(
-    sizes: np.ndarray, marks: np.ndarray, absent: int, starts: np.ndarray, order: np.ndarray, start: int, stop: int
+    sizes: np.ndarray,
+    marks: np.ndarray,
+    absent: int,
+    starts: np.ndarray,
+    order: np.ndarray,
+    start: int,
+    stop: int,
 ) -> np.ndarray:
     """`order` lists the rows by node, or is empty for their own order. `absent` marks those without this end."""
     found, sample = np.zeros(stop - start, _SIZES), np.zeros(_MEDIAN_OF + 1, np.float32)
     for node in range(start, stop):
-        own, step, n_sampled = found[node - start], (starts[node + 1] - starts[node]) // (_MEDIAN_OF + 1) + 1, 0
+        own, step, n_sampled = (
+            found[node - start],
+            (starts[node + 1] - starts[node]) // (_MEDIAN_OF + 1) + 1,
+            0,
+        )
         for place in range(_REPEATED):
             own.top[place] = -np.inf
         for at in range(starts[node], starts[node + 1]):

@@ -57,7 +57,12 @@ class Traits(Kind):
             self.weights, peers, trust = self._weights(traits), self._typed_by_role(), 1.0
         else:
             assert distances is not None
-            traits, self.weights, peers, trust = {"distance": distances}, {"distance": 1.0}, scene.graph, _skew(distances)
+            traits, self.weights, peers, trust = (
+                {"distance": distances},
+                {"distance": 1.0},
+                scene.graph,
+                _skew(distances),
+            )
         self.ranks = {
             name: stow(rank_surprises(scene.graph if name == "share_sent" else peers, values))
             for name, values in traits.items()
@@ -65,8 +70,12 @@ class Traits(Kind):
         total = np.where(scene.is_identifier, np.nan, 0)
         for name, weight in self.weights.items():
             total += weight * self.ranks[name]
-        surprise = np.where(scene.is_identifier, np.nan, np.log1p(_WORTH * rank_surprises(scene.graph, total)))
-        measures = {name: unjudged(values) for name, values in traits.items() if name not in ("ring", "distance")}
+        surprise = np.where(
+            scene.is_identifier, np.nan, np.log1p(_WORTH * rank_surprises(scene.graph, total))
+        )
+        measures = {
+            name: unjudged(values) for name, values in traits.items() if name not in ("ring", "distance")
+        }
         return measures | {self.name: Measure(surprise, unit=None, least=np.inf, trust=trust)}
 
     def _distances(self) -> np.ndarray | None:

@@ -1,20 +1,22 @@
 """The pass over a whole log, and over new rows as they arrive."""
 
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
-from oddnode.detectors.auto.habits.norms import rows_of
-from oddnode.detectors.auto.habits.reading import ENDS, End, Log, Rows
-from oddnode.detectors.auto.habits.summary import DETAIL, N_SIZES, PAST, Peers, judge
+from oddnode.detectors.auto.habits.portrait import portrait
+from oddnode.detectors.auto.habits.reading import ENDS, End, Log, Rows, lists_of, rows_of
+from oddnode.detectors.auto.habits.summary import DETAIL, N_SIZES, PAST, STREAMS, Peers, judge
 from oddnode.detectors.auto.habits.words import Words
+from oddnode.engine.scratch import allocate
 from oddnode.engine.workers import in_background, map_ranges, thread_count
 from oddnode.graph import Events
 from oddnode.storage import Tree
 
+ODD = np.log(20)  # the surprise from which an event is worth words
 _EVENTS_PER_TASK = 1 << 16
 
 
@@ -32,9 +34,7 @@ class Judged:
     def reasons(self, positions: np.ndarray) -> list[str]:
         ends = [ENDS[is_target] for is_target in self.by_target[positions].tolist()]
         rows = np.asarray(positions).reshape(-1, 1)
-        return [
-            self.words.episode(row, self.details[end][row], end) for row, end in zip(rows, ends, strict=True)
-        ]
+        return [self.words.run(row, self.details[end][row], end) for row, end in zip(rows, ends, strict=True)]
 
 
 class Habits:
@@ -83,46 +83,32 @@ class Habits:
 
     def evidence(self, events: Events, end: End) -> Iterator[tuple[np.ndarray | slice, np.ndarray]]:
         """Some whole nodes' rows at a time, with the evidence against each as this end sees it."""
-        starts = events.sent_starts if end == "sent" else events.received_starts
-        order = None if end == "sent" else events.by_target
+        starts, order = lists_of(events, end)
         task = partial(_judge_range, Log(events, self.norms), self.peers[end], end, starts, order)
         done = 0
         for evidence in map_ranges(task, len(events), _EVENTS_PER_TASK, "Learning habits"):
             places, done = slice(done, done + len(evidence)), done + len(evidence)
             yield (places if order is None else order[places]), evidence
 
-    def replay(self, log: Log, rows: np.ndarray, end: End) -> tuple[np.ndarray, np.ndarray]:
+    def replay(self, log: Log, rows: np.ndarray | slice, end: End) -> tuple[np.ndarray, np.ndarray]:
         """The evidence and details of these rows, which are all that some nodes had up to some moment."""
-        details = np.zeros(len(rows) + 1, DETAIL)
-        details["measures"] = np.nan
-        return judge(log.actions(rows, end), self.peers[end], np.zeros(1, PAST), details), details[:-1]
+        actions = log.actions(rows, end)
+        details = np.zeros(len(actions.nodes) + 1, DETAIL)
+        return judge(actions, self.peers[end], np.zeros(1, PAST), details), details[:-1]
 
     def features(self, events: Events) -> dict[str, np.ndarray]:
-        """Named measures for each row, from that event and earlier ones alone. NaN where one does not apply."""
-        log, names, features = Log(events, self.norms), Words(events, self.norms).measures, {}
-        for end, who, order in (
-            ("sent", "source", np.arange(len(events))),
-            ("received", "target", events.by_target),
-        ):
-            evidence, details = self.replay(log, order, end)
-            own = {name: details["measures"][:, at] for at, name in names.items()}
-            own |= {
-                f"{name}, in itself": details["sizes"][:, at] for at, name in names.items() if at < N_SIZES
-            }
-            columns = {
-                f"{name} against the {who}'s habit": values
-                for name, values in own.items()
-                if "itself" not in name
-            }
-            columns |= {f"{who}'s {name[:-11]}": values for name, values in own.items() if "itself" in name}
-            columns |= {
-                f"break with the {who}'s habits": details["own"],
-                f"{who}'s run of odd events": details["run"],
-            }
-            columns[f"{who}'s earlier events"] = details["earlier"]
-            for name, values in columns.items():
-                features[name] = np.full(len(events), np.nan, np.float32)
-                features[name][order] = np.where(np.isfinite(evidence), values, np.nan)
+        """Named measures for each row, from it and earlier events alone. NaN where one does not apply."""
+        log, names = Log(events, self.norms), Words(events, self.norms).measures
+        features: dict[str, np.ndarray] = {}
+        for end, who in zip(ENDS, ("source", "target"), strict=True):
+            starts, order = lists_of(events, end)
+            for start in range(0, max(len(events), 1), _EVENTS_PER_TASK):
+                rows = _rows_in_range(starts, order, start, min(start + _EVENTS_PER_TASK, len(events)))
+                evidence, details = self.replay(log, rows, end)
+                for name, values in _named(details, names, who):
+                    if name not in features:
+                        features[name] = allocate(len(events), np.float32)
+                    features[name][rows] = np.where(evidence > -np.inf, values, np.nan)
         return features
 
     def reasons(self, events: Events, rows: np.ndarray) -> Iterator[tuple[int, int, str]]:
@@ -133,24 +119,44 @@ class Habits:
                 history = rows_of(events, np.array([node]), end)
                 places = np.flatnonzero(np.isin(history, rows[nodes[rows] == node]))
                 evidence, details = self.replay(log, history[: places[-1] + 1], end)
-                for at in places[evidence[places] > 0].tolist():
+                for at in places[evidence[places] > ODD].tolist():
                     yield (
                         int(history[at]),
                         node,
-                        words.episode(history[at : at + 1], details[at : at + 1], end),
+                        words.run(history[at : at + 1], details[at : at + 1], end),
                     )
-                rows = np.setdiff1d(rows, history[places[evidence[places] > 0]])
+                rows = np.setdiff1d(rows, history[places[evidence[places] > ODD]])
 
-    def usual(self, events: Events, node: int) -> list[str]:
-        """A node's habit in words."""
-        words = Words(events, self.norms)
-        return [text for end in ENDS if (text := words.usual(rows_of(events, np.array([node]), end), end))]
+    def usual(self, events: Events, node: int, without: Sequence[int] | np.ndarray = ()) -> list[str]:
+        """A node's habit in words, `without` the rows that broke it. Links count only if it has nothing else."""
+        log, texts = Log(events, self.norms), []
+        for end in ENDS:
+            rows = rows_of(events, np.array([node]), end)
+            actions = log.actions(rows, end)
+            counts = (actions.nodes >= 0) & ~np.isin(rows, without)
+            rows = rows[counts & (actions.streams == actions.streams[counts].min(initial=STREAMS))]
+            texts += [portrait(events, rows, end, self.norms["has_clock"])] if len(rows) else []
+        return texts
+
+
+def _named(details: np.ndarray, names: dict[int, str], who: str) -> Iterator[tuple[str, np.ndarray]]:
+    for at, name in names.items():
+        yield f"{name} against the {who}'s habit", details["measures"][:, at]
+        if at < N_SIZES:
+            yield f"{who}'s {name}", details["sizes"][:, at]
+    yield f"break with the {who}'s habits", details["own"]
+    yield f"{who}'s run of odd events", details["run"]
+    yield f"{who}'s earlier events", details["earlier"]
+
+
+def _rows_in_range(starts: np.ndarray, order: np.ndarray | None, start: int, stop: int) -> np.ndarray | slice:
+    """Those of the nodes whose events start in this range."""
+    places = slice(*starts[np.searchsorted(starts, [start, stop])].tolist())
+    return places if order is None else order[places]
 
 
 def _judge_range(
     log: Log, peers: Peers, end: End, starts: np.ndarray, order: np.ndarray | None, start: int, stop: int
 ) -> np.ndarray:
-    """The nodes whose events start in this range."""
-    places = slice(*starts[np.searchsorted(starts, [start, stop])].tolist())
-    actions = log.actions(places if order is None else order[places], end)
+    actions = log.actions(_rows_in_range(starts, order, start, stop), end)
     return judge(actions, peers, np.zeros(1, PAST), np.zeros(1, DETAIL))

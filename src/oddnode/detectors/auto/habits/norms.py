@@ -6,7 +6,16 @@ All of it is plain data, from a sample, and none of it is about any one node.
 import numpy as np
 
 from oddnode.detectors.auto.clock import SECONDS_A_DAY
-from oddnode.detectors.auto.habits.reading import CURRENCY, ENDS, End, Log, categories_of, log_sizes
+from oddnode.detectors.auto.habits.reading import (
+    CURRENCY,
+    ENDS,
+    End,
+    Log,
+    categories_of,
+    lists_of,
+    log_sizes,
+    rows_of,
+)
 from oddnode.detectors.auto.habits.summary import (
     AGES,
     CATEGORY,
@@ -19,6 +28,7 @@ from oddnode.detectors.auto.habits.summary import (
     N_MEASURES,
     N_SIZES,
     PACE,
+    PARTNER,
     PAST,
     Actions,
     Peers,
@@ -65,16 +75,8 @@ def fit_norms(events: Events, day: float) -> Tree:
     }
 
 
-def rows_of(events: Events, nodes: np.ndarray, end: End, most: int | None = None) -> np.ndarray:
-    """The rows that each of these nodes sent or received, or the first `most` of them."""
-    starts = events.sent_starts if end == "sent" else events.received_starts
-    counts = (starts[nodes + 1] - starts[nodes]).clip(0, most)
-    places = np.arange(counts.sum()) + (starts[nodes] - counts.cumsum() + counts).repeat(counts)
-    return places if end == "sent" else events.by_target[places]
-
-
 def _some_nodes_rows(events: Events, end: End) -> np.ndarray:
-    counts = np.diff(events.sent_starts if end == "sent" else events.received_starts)
+    counts = np.diff(lists_of(events, end)[0])
     nodes, most = np.flatnonzero(counts), SAMPLE // 4
     step = max(int(counts.clip(0, most).sum()) // _SAMPLED_EVENTS, len(nodes) // SAMPLE) + 1
     return rows_of(events, nodes[::step], end, most)
@@ -124,8 +126,10 @@ def _fit_peers(actions: Actions) -> Peers:
     pulls[CATEGORY:][: actions.keys.shape[1]] = [_pull(nodes, keys) for keys in actions.keys.T]
     hours = np.bincount(actions.hours + 1, votes, HOUR_BINS + 1)[1:] + 1
     failure_share = float(votes @ actions.failed + 1) / float(votes.sum() + 2)
-    no_table = np.full((len(AGES), N_MEASURES, _LARGEST * GRID), np.nan)
-    peers = Peers(np.zeros(N_SIZES), np.ones(N_SIZES), pulls, hours / hours.sum(), failure_share, no_table, 0.0, 1.0)
+    no_table = np.full((AGES, N_MEASURES, _LARGEST * GRID), np.nan)
+    peers = Peers(
+        np.zeros(N_SIZES), np.ones(N_SIZES), pulls, hours / hours.sum(), failure_share, no_table, 0.0, 1.0
+    )
 
     details = np.zeros(len(nodes) + 1, DETAIL)
     for _ in range(2):
@@ -148,7 +152,7 @@ def _fit_peers(actions: Actions) -> Peers:
 def _tables(details: np.ndarray, votes: np.ndarray) -> np.ndarray:
     """The e-values of each measure at each age. An age with too few events for a tail takes those of all."""
     tables = []
-    for age in range(len(AGES)):
+    for age in range(AGES):
         is_of_age = details["age"] == age
         rows = is_of_age if votes[is_of_age].sum() * (1 - _TAIL_TO) >= SEVERAL else slice(None)
         measures = details["measures"][rows].T
@@ -202,9 +206,9 @@ def _e_values(values: np.ndarray, votes: np.ndarray, measure: int) -> np.ndarray
     reached = counts[::-1].cumsum()[::-1] / counts.sum()
     low, high = (np.flatnonzero(reached >= 1 - share)[-1] for share in (_TAIL_FROM, _TAIL_TO))
     fitted = (grid[high] - grid[low]) / _TAIL_WIDTH
-    scale = max(fitted, _NORMAL_SCALE if measure < N_SIZES else 1)
+    scale = max(fitted, _NORMAL_SCALE if measure < PARTNER else 1)
     in_tail = -np.log(1 - _TAIL_TO) + (grid - grid[high]) / scale
     surprises = np.where(grid > grid[high], in_tail, -np.log(reached.clip(1 - _TAIL_TO)))
-    by_model = grid**2 / 2 + np.log(2 + 2.5 * grid) if measure < N_SIZES else grid  # a normal tail, or −log p
+    by_model = grid**2 / 2 + np.log(2 + 2.5 * grid) if measure < PARTNER else grid  # a normal tail, or −log p
     surprises = np.minimum(surprises, by_model)
     return (1 + (1 - _POWER) * np.exp(_POWER * surprises)) / 2  # an odd event need not be odd in every family

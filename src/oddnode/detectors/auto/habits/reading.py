@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple, Protocol
 import numpy as np
 
 from oddnode.detectors.auto.habits.summary import HOUR_BINS, STREAMS, Actions
-from oddnode.graph import Category, Relation
+from oddnode.graph import Category, Events, Relation
 from oddnode.graph.events import FAILED, NO_SOURCE, NO_TARGET, REVERSAL
 from oddnode.storage import Tree
 
@@ -37,6 +37,19 @@ class Rows(Protocol):
     def relations(self) -> Sequence[Relation]: ...
     @property
     def categories(self) -> Mapping[str, Category]: ...
+
+
+def lists_of(events: Events, end: End) -> tuple[np.ndarray, np.ndarray | None]:
+    """Where each node's events start, in a list of the rows. That is None for the rows' own order."""
+    return (events.sent_starts, None) if end == "sent" else (events.received_starts, events.by_target)
+
+
+def rows_of(events: Events, nodes: np.ndarray, end: End, most: int | None = None) -> np.ndarray:
+    """The rows that each of these nodes sent or received, or the first `most` of them."""
+    starts, order = lists_of(events, end)
+    counts = (starts[nodes + 1] - starts[nodes]).clip(0, most)
+    places = np.arange(counts.sum()) + (starts[nodes] - counts.cumsum() + counts).repeat(counts)
+    return places if order is None else order[places]
 
 
 def categories_of(rows: Rows) -> dict[str, Category]:

@@ -11,13 +11,26 @@ import numpy as np
 from oddnode.detectors.auto.scales import SOON
 from oddnode.kernels import kernel
 
-# The measures. The first six are sizes, on a log scale, and the others −log of a chance.
-AMOUNT, AMOUNT_FOR_CATEGORY, PACE, PAIR_PACE, PARTNER, HOUR, FAILURE, CATEGORY = 0, 1, 2, 5, 6, 7, 8, 9
-N_SIZES, MOST_CATEGORIES = PARTNER, 8
+# The measures. The first six are sizes on a log scale, in deviations above the node's usual. FLOOD is the pair's
+# pace above everyone's usual, and the others are −log of a chance.
+AMOUNT, AMOUNT_FOR_CATEGORY, PACE, PAIR_PACE, FLOOD, PARTNER, HOUR, FAILURE, CATEGORY = (
+    0,
+    1,
+    2,
+    5,
+    6,
+    7,
+    8,
+    9,
+    10,
+)
+N_SIZES, MOST_CATEGORIES = FLOOD, 8
 N_MEASURES = CATEGORY + MOST_CATEGORIES
 WIDTHS = (1 / 144, 1 / 12, 1.0)  # days over which events are counted: ten minutes, two hours and a day
 HOUR_BINS, STREAMS = 12, 4
-AGES = (0, 1, 5)  # active days from which a node's events are calibrated together: a short past errs more
+# A short past errs more, so events are calibrated by their node's age: on its first active day, before it has
+# had this many, and after.
+SETTLED, AGES = 5, 3
 GRID = 8  # steps of the tables of e-values, for each unit of a measure
 
 _SLOTS = 32  # counterparties that a node remembers, and as many values of categories
@@ -33,6 +46,8 @@ PAST = np.dtype(
         ("day_began", "f8"),
         ("events", "f4"),
         ("run", "f4"),
+        ("got_through", "?"),  # whether an odd event of this run succeeded
+        ("stream", "i1"),  # of the latest event
         ("largest", "f4"),
         ("recent", "f4", len(WIDTHS)),  # counts that decay
         ("peaks", "f4", N_SIZES),  # of the pace today, which join the sizes when the day is over
@@ -122,32 +137,39 @@ def judge(actions: Actions, peers: Peers, pasts: np.ndarray, details: np.ndarray
         for measure in range(N_MEASURES):
             detail.measures[measure] = np.nan
         is_standing_order = _meet(past, detail, actions, at)
-        _pace(past, detail, peers, time, gap)
-        _amounts(past, detail, peers, actions, at, is_standing_order)
-        _hour_and_outcome(past, detail, peers, actions.hours[at], actions.failed[at])
-        for column in range(actions.keys.shape[1]):
-            if actions.keys[at, column]:
-                share = actions.shares[at, column]
-                _category(past, detail, peers, column, actions.keys[at, column], share, len(details) > 1)
-        past.events, past.last = past.events + 1, max(time, past.last)
-        detail.age = int(past.weights[PACE] > 0) + int(past.weights[PACE] > AGES[2] - 1)
-        evidence[at] = (_weigh(past, detail, peers, gap, CATEGORY + actions.keys.shape[1]) - peers.origin) / peers.unit
+        stream, failed = actions.streams[at], actions.failed[at]
+        is_same_row = past.events > 0 and gap == 0 and stream > 0 and stream != past.stream
+        if not is_same_row:  # of which a further link adds only its identifier
+            _pace(past, detail, peers, time, gap)
+            _amounts(past, detail, peers, actions, at, is_standing_order)
+            _hour_and_outcome(past, detail, peers, actions.hours[at], failed)
+            for column in range(actions.keys.shape[1]):
+                if actions.keys[at, column]:
+                    _category(past, detail, peers, actions, at, column, len(details) > 1)
+            past.events += 1
+        past.last, past.stream = max(time, past.last), stream
+        detail.age = int(past.weights[PACE] > 0) + int(past.weights[PACE] > SETTLED - 1)
+        log_e_value = _weigh(past, detail, peers, gap, failed, CATEGORY + actions.keys.shape[1])
+        evidence[at] = (log_e_value - peers.origin) / peers.unit
     return evidence
 
 
 @kernel
-def _weigh(past: np.record, detail: np.record, peers: Peers, gap: float, n_measures: int) -> float:
+def _weigh(
+    past: np.record, detail: np.record, peers: Peers, gap: float, failed: bool, n_measures: int
+) -> float:
     """An event's own evidence and, as far as it is odd itself, that of the run before it."""
     odds = _family(detail, peers, AMOUNT, PACE) * _family(detail, peers, CATEGORY, n_measures)
     for measure in range(PARTNER, CATEGORY):
         odds *= _family(detail, peers, measure, measure + 1)
     carried = past.run * np.exp(-gap / SOON) if past.run > 0 else 0.0
     past.run = detail.run = carried + np.log(odds)
-    odds *= _family(
-        detail, peers, PACE, PARTNER
-    )  # it is a sum over recent events already, so it joins no run
+    past.got_through = (past.got_through and carried > 0) or (not failed and odds > np.e)
+    odds *= _family(detail, peers, PACE, PARTNER)  # it counts recent events already, so it joins no run
     detail.own = np.log(odds)
-    return detail.own + carried * odds / (1 + odds)
+    total = detail.own + carried * odds / (1 + odds)
+    # Anyone can try a node's name. Until something odd succeeds, that is half as much against the node.
+    return min(total, total / 2) if failed and not past.got_through else total
 
 
 @kernel
@@ -158,7 +180,10 @@ def _family(detail: np.record, peers: Peers, first: int, stop: int) -> float:
         place = detail.measures[measure] * GRID
         if place >= 0 and peers.e_values[detail.age, measure, 0] > 0:
             step = min(int(place), peers.e_values.shape[2] - 2)
-            low, high = peers.e_values[detail.age, measure, step], peers.e_values[detail.age, measure, step + 1]
+            low, high = (
+                peers.e_values[detail.age, measure, step],
+                peers.e_values[detail.age, measure, step + 1],
+            )
             total, count = total + low + (high - low) * min(place - step, 1), count + 1
     return total / count if count else 1.0
 
@@ -209,6 +234,8 @@ def _pace(past: np.record, detail: np.record, peers: Peers, time: float, gap: fl
             past.peaks[size] = 0
         _compare(past, detail, peers, size)
         past.peaks[size] = max(past.peaks[size], detail.sizes[size])
+    spread = np.sqrt(peers.variances[PAIR_PACE] * (1 + 1 / peers.pulls[PAIR_PACE]))
+    detail.measures[FLOOD] = max(detail.sizes[PAIR_PACE] - peers.means[PAIR_PACE], 0) / spread
 
 
 @kernel
@@ -279,10 +306,15 @@ def _hour_and_outcome(past: np.record, detail: np.record, peers: Peers, hour: in
 
 @kernel
 def _category(
-    past: np.record, detail: np.record, peers: Peers, column: int, key: int, share: float, with_usual: bool
+    past: np.record, detail: np.record, peers: Peers, actions: Actions, at: int, column: int, with_usual: bool
 ) -> None:
     """A value that finds no slot takes that of the rarest, and its count, as in the Space-Saving sketch."""
-    slot, total = -1, past.column_counts[column]
+    key, share, slot, total = (
+        actions.keys[at, column],
+        actions.shares[at, column],
+        -1,
+        past.column_counts[column],
+    )
     for each in range(_SLOTS):
         slot = max(slot, each if past.value_keys[each] == key else -1)
     count = min(past.value_counts[slot], total) if slot >= 0 else 0
@@ -296,6 +328,8 @@ def _category(
             ):
                 detail.usual_keys[column] = past.value_keys[each]
                 detail.usual_shares[column] = past.value_counts[each] / total
+    if actions.failed[at]:  # which need not be the node's own doing
+        return
     if slot < 0:
         slot = 0
         for each in range(_SLOTS):
