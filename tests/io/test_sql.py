@@ -100,6 +100,14 @@ def test_describe_keeps_a_query_and_the_rules(described, tmp_path):
     assert second.allowances[0].until == pd.Timestamp("2024-03-10").timestamp()
 
 
+def test_a_graph_folder_keeps_its_rules_and_description_beside_options(described, tmp_path):
+    path = described("from input", "[[rule]]\nname = 'large'\nsql = 'from events where amount > 900'")
+    assert run(["convert", str(path), "-o", str(tmp_path / "graph")]) == 0
+    first, again = read_graph(path), read_graph(tmp_path / "graph", directed=True)
+    assert again.description == first.description
+    assert again.rules[0].events.tolist() == first.rules[0].events.tolist()
+
+
 def test_loading_needs_nothing_but_the_description(payments, save):
     edges = save("e.csv", payments.assign(device="d" + payments["payee"], channel="web").to_csv())
     nodes = save(

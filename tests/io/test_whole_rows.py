@@ -88,10 +88,10 @@ def test_links_carry_their_row(cards):
     assert category(events, "country")[links].tolist() == log["country"][rows - 1].tolist()
 
 
-@pytest.mark.parametrize("name", ["label", "is_fraud", "attack", "fraud_type"])
+@pytest.mark.parametrize("name", ["label", "is_fraud", "attack", "fraud_type", "review"])
 def test_a_label_of_events_is_no_evidence_named_or_not(payments, name):
-    labelled = payments.assign(**{name: np.where(payments["amount"] > 300, "bad", "ok")})
-    named, unnamed = read_graph(labelled, event_label=f"{name}=bad"), read_graph(labelled)
+    labelled = payments.assign(**{name: np.where(payments["amount"] > 300, "fraud", "ok")})
+    named, unnamed = read_graph(labelled, event_label=f"{name}=fraud"), read_graph(labelled)
     assert named.fingerprint == unnamed.fingerprint == read_graph(payments).fingerprint
     assert named.events.labels.tolist() == (named.events.amounts > 300).tolist()
     assert unnamed.events.labels is None
@@ -142,6 +142,7 @@ def test_rows_that_differ_or_have_no_id_all_stay(cards, change):
         ("auth_result", "approved", "insufficient_funds"),
         ("success", 1, 0),
         ("is_failed", "no", "yes"),
+        ("result", "OK", "timed out"),
     ],
 )
 def test_a_failed_attempt_moves_no_money_and_stays(payments, same, name, good, bad):
@@ -153,7 +154,7 @@ def test_a_failed_attempt_moves_no_money_and_stays(payments, same, name, good, b
 
 
 def test_a_status_that_is_no_outcome_is_a_category(payments):
-    for values in ([200, 404], ["single", "married"]):
+    for values in ([200, 404], ["single", "married"], ["TX", "OK", "NY"], ["view", "edit", "cancel"]):
         events = read_graph(payments.assign(status=np.resize(values, len(payments)))).events
         assert (list(events.categories), events.marks) == (["status"], None)
 
@@ -250,10 +251,26 @@ def test_a_statement_with_one_owner(save):
     assert events.origins(events.sent(owner))[1].tolist() == events.amounts[events.sent(owner)].tolist()
 
 
-def test_an_unknown_flag_is_refused(payments, save):
-    save("e.csv", legs(payments).replace({"CR": "XX"}).to_csv(index=False))
-    with pytest.raises(OddnodeError, match=r"column 'side': 'XX' is neither a debit nor a credit"):
-        read_graph(save("g.toml", "[[edges]]\npath = 'e.csv'\ncolumns.side = 'direction'"))
+@pytest.mark.parametrize(
+    ("flag", "message"), [("XX", "'XX' is neither a debit nor"), ("", "direction is unknown")]
+)
+def test_an_unknown_flag_is_refused(payments, flag, message):
+    ledger = legs(payments)
+    ledger.loc[7, "side"] = flag
+    with pytest.raises(OddnodeError, match=f"row 8, column 'side': .*{message}"):
+        read_graph(ledger)
+
+
+def test_a_few_partial_refunds_make_no_ledger(payments):
+    rows = pd.concat([payments, payments[:9].assign(amount=-1.5)], ignore_index=True)
+    events = read_graph(rows.rename(columns={"payer": "account", "payee": "counterparty"})).events
+    assert events.amounts[events.marks == REVERSAL].tolist() == [-1.5] * 9
+
+
+def test_a_customer_pays_a_merchant_whichever_column_is_first(payments):
+    rows = {"merchant": "m" + payments["payee"], "card_id": payments["payer"], "amount": payments["amount"]}
+    graph = read_graph(rows)
+    assert set(graph.events.sources) == set(graph.of_type("card"))
 
 
 @pytest.mark.slow

@@ -1,7 +1,6 @@
 """An edge table to its rows, exactly as its description says."""
 
 from dataclasses import replace
-from typing import cast
 
 import numpy as np
 
@@ -86,9 +85,7 @@ def _details(roles: Roles, cells: Cells, notes: list[str]) -> Details:
         details.times, details.dated = in_seconds(cells.time(roles, entry.has_numeric_time), entry)
         for at in roles.columns("clock") * details.dated:
             details.times = with_clock(details.times, table, at, cells.spellings(at))
-    details.values = {
-        roles.titles[at]: cast(np.ndarray, cells.measure(at)) for at in roles.columns(*MEASURES)
-    }
+    details.values = {roles.titles[at]: cells.measure(at) for at in roles.columns(*MEASURES)}
     details.categories = {roles.titles[at]: _category(cells, at) for at in roles.columns("category")}
     for at in roles.columns("label"):
         details.labels = _labels(roles, cells, at)
@@ -128,6 +125,8 @@ def _outcomes(roles: Roles, cells: Cells, at: int, notes: list[str]) -> np.ndarr
                 np.compress(np.equal(by_text, mark), texts),
             )
             notes.append(f"{table.name}: {rows} {meaning} ({listed(words)}), and so moved nothing.")
+    if len(others := np.compress(np.equal(by_text, 0), texts)) > 1:
+        notes.append(f"{table.name}: these outcomes count as gone through: {listed(others)}.")
     return marks
 
 
@@ -136,7 +135,7 @@ def _follow_the_money(details: Details, roles: Roles, cells: Cells, notes: list[
     table, sign, name = roles.table, roles.entry.sign, _amount_name(roles)
     amounts, credits = details.values.get(name or ""), None
     if roles.columns("debit"):
-        debit, credit = (cast(np.ndarray, cells.measure(roles.columns(side)[0])) for side in names.SIDES)
+        debit, credit = (cells.measure(roles.columns(side)[0]) for side in names.SIDES)
         credits = np.abs(np.nan_to_num(credit)) > np.abs(np.nan_to_num(debit))
         larger, smaller = np.where(credits, credit, debit), np.nan_to_num(np.where(credits, debit, credit))
         amounts = larger - np.copysign(smaller, larger)
@@ -144,6 +143,8 @@ def _follow_the_money(details: Details, roles: Roles, cells: Cells, notes: list[
         texts, (codes,) = cells.spellings(flag)
         with table.blaming(flag):
             credits = take(np.array([*map(is_credit, texts), False]), codes)
+            if ((codes < 0) & (cells.spellings(*roles.ends).codes[1] >= 0)).any():
+                raise Misfit("", "is empty, so the direction is unknown. Write DR or CR")
     elif sign == "direction" and amounts is not None:
         credits = amounts > 0
     marks = allocate(table.n_rows, np.uint8) if details.marks is None else details.marks

@@ -61,6 +61,8 @@ def taken_apart(graph: Graph, cells: Links | None, options: Options) -> tuple[Ed
             replace(relation, directed=relation.directed or directed) for relation in events.relations
         ]
         options.edge_columns += events.categories
+        if options.event_label and events.labels is not None:  # under whatever name it had
+            options.edge_columns.append(options.event_label)
         ignored = {names.key(name) for name in options.ignore}
         categories = {name: own for name, own in events.categories.items() if names.key(name) not in ignored}
         marks = None if events.marks is None else events.marks.copy()

@@ -22,6 +22,7 @@ from oddnode.io.schema.sides import place_nodes
 
 
 def load(description: Description, opened: Opened) -> Graph:
+    """The graph. Each entry learns what its ids are prefixed with, for the sake of later rows."""
     edges, tables = _rows(description, opened)
     all_edges = list(chain.from_iterable(edges.values()))
     nodes = match_ids(all_edges, [table.ids for table in tables.values()])
@@ -34,7 +35,7 @@ def load(description: Description, opened: Opened) -> Graph:
         entry.target_prefix = "" if (ids := edges[entry][0].target_ids).link else ids.written_prefix
     for entry, table in tables.items():
         entry.prefix = table.ids.written_prefix
-    return assemble(all_edges, list(tables.values()), nodes).replace(description=description.as_data())
+    return assemble(all_edges, list(tables.values()), nodes)
 
 
 def read_again(description: dict[str, Any], edges: list[Any] | dict[str, Any], nodes: Any = None) -> Graph:

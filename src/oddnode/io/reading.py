@@ -1,6 +1,7 @@
 """Anything that holds a graph, to a `Graph`."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 from oddnode.graph import Graph
@@ -101,20 +102,34 @@ def read_graph(
 def read_described(description: Description, options: Options) -> Graph:
     """The graph of these sources. Each entry of the description is completed with what was inferred."""
     wholes = [graphs.whole_graph(entry.source) for entry in description.edges]
-    if len(description.entries) == 1 and wholes and wholes[0] and options == Options():
+    is_ready = len(description.entries) == 1 and options == Options()
+    if is_ready and wholes and wholes[0] and not (description.rules or description.allowances):
+        return wholes[0].graph
+    saved = [Description.from_data(whole.graph.description or {}) for whole in wholes if whole]
+    for earlier in saved:
+        description.rules += [rule for rule in earlier.rules if rule not in description.rules]
+        description.allowances += earlier.allowances
+    if is_ready and wholes and wholes[0]:
         graph = wholes[0].graph
     else:
         for entry, whole in zip(description.edges, wholes, strict=True):
             entry.source = whole or entry.source
         with Opened() as opened:
             graph = load(infer(description, options, opened), opened)
-    if not description.rules and not description.allowances:
+    return _with_description(graph, [*saved, description])
+
+
+def _with_description(graph: Graph, descriptions: list[Description]) -> Graph:
+    """The graph with how all its tables were read, and with what the last description's rules select."""
+    edges = [entry for each in descriptions for entry in each.edges if entry.columns]
+    nodes = [entry for each in descriptions for entry in each.nodes if entry.columns]
+    data = replace(descriptions[-1], edges=edges, nodes=nodes).as_data()
+    graph = graph.replace(description=data)
+    if not data["rule"] and not data["allow"]:
         return graph
     from oddnode.io.rules import with_rules  # late, since it loads PyArrow
 
-    stated = {key: description.as_data()[key] for key in ("rule", "allow")}
-    graph = graph.replace(description=(graph.description or {}) | stated)
-    return with_rules(graph, stated["rule"], stated["allow"])
+    return with_rules(graph, data["rule"], data["allow"])
 
 
 def _names(given: Iterable[str] | None) -> tuple[str, ...]:

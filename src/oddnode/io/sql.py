@@ -82,7 +82,7 @@ def _type_of(table: Table, at: int) -> str:
     is_quantity = names.is_amount(name) or names.side_named(name) is not None
     if cells and not is_quantity and _first_not_integer(table, at, padded=names.is_time(name)) is None:
         return "integer"
-    if all(map(is_number, cells)):
+    if all(map(is_number, cells)) or (is_quantity and any(map(is_number, cells))):
         are_codes = names.is_heading(name) or names.is_code(name) or all(map(str.isdecimal, cells))
         return "number" if is_quantity or not are_codes else "text"
     if all(map(is_date, cells)):
@@ -91,8 +91,8 @@ def _type_of(table: Table, at: int) -> str:
 
 
 def _first_not_integer(table: Table, at: int, padded: bool) -> str | None:
-    """Unless `padded` allows them, leading zeros make a code, which must stay as it is written."""
-    digits = "[0-9]{1,18}" if padded else "0|[1-9][0-9]{0,17}"
+    """Unless `padded` allows them, leading zeros and a ".0" make a code, which must stay as it is written."""
+    digits = r"[0-9]{1,18}(\.0+)?" if padded else "0|[1-9][0-9]{0,17}"
     misfits = f"SELECT v FROM (SELECT trim(c{at}::VARCHAR) AS v FROM {table.scan([at])})"
     found = table._fetch(f"{misfits} WHERE NOT regexp_full_match(v, '(-?({digits}))?') LIMIT 1")[0]
     return found[0] if len(found) else None
@@ -113,7 +113,7 @@ def _copy_in(table: Table, entry: Entry, db: Database) -> None:
                 raise table.error(at, Misfit(misfit, "is no integer. Correct it, or change sql_types"))
             cells[at] = f"TRY_CAST(c{at} AS BIGINT)"
         elif kind == "number":
-            parsed[f"p{at}"], cells[at] = np.asarray(Cells(table).measure(at)), f"p{at}"
+            parsed[f"p{at}"], cells[at] = Cells(table).measure(at), f"p{at}"
         else:
             scanned = Cells(table).computed(time_sql(table, at, numeric=False))
             parsed[f"p{at}"] = read_times(table, at, scanned, False, entry)

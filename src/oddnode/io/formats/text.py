@@ -137,8 +137,14 @@ def _dialect(text: _Text, separators: Iterable[str]) -> tuple[_Text, list[list[s
     body = [line for line in lines if not line.startswith(("#", "%"))] or lines
     best = max(separators, key=evenness)
     separator = best if evenness(best) > (_TRUST_IN_SPACES / 2 if best == " " else 0) else ","
-    after = [line.count(separator + " ") >= line.count(separator) for line in lines if separator in line]
-    text = _Text(text.path, text.name, separator, padded=separator != " " and bool(after) and all(after))
+    split = [line for line in lines if separator in line]
+    after = [
+        line.count(separator + " ") + line.count(separator + '"') >= line.count(separator) for line in split
+    ]
+    padded = (
+        separator != " " and bool(after) and all(after) and all(separator + " " in line for line in split)
+    )
+    text = _Text(text.path, text.name, separator, padded)
     return text, list(text.split(lines))
 
 

@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Iterable
+from typing import cast
 
 import numpy as np
 
@@ -43,7 +44,10 @@ class Cells:
         self._fetch([], [sql], [])
         return self.scanned.numbers[sql]
 
-    def measure(self, at: int, required: bool = True) -> np.ndarray | None:
+    def measure(self, at: int) -> np.ndarray:
+        return cast(np.ndarray, self.numbers(at, required=True))
+
+    def numbers(self, at: int, required: bool) -> np.ndarray | None:
         """The column's numbers. None if it holds something else, and they are not required."""
         if at not in self.measures:
             if np.isinf(numbers := self.computed(self.table.number_sql(at))).any():

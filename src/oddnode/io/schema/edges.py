@@ -18,12 +18,13 @@ from oddnode.io.schema.sides import infer_sides
 from oddnode.io.schema.spellings import is_date
 from oddnode.io.schema.times import are_moments, holds_numbers, settle_unit
 from oddnode.io.schema.values import as_verdicts
-from oddnode.io.table import Table
+from oddnode.io.table import SAMPLE_ROWS, Table
 
 MOST_LEVELS = np.iinfo(np.int16).max
 _FEW_LEVELS = 12  # make a category, however few the rows
 _FEWEST_REPEATS = 4  # rows to a value, on average; with fewer, no value is usual
 _BYTES_PER_ROW = 12  # beside the arrays that may be mapped from disk
+_ACCUSATIONS = ("fraud", "fraudulent", "illicit", "anomalous", "malicious")
 _TITLES = {"number": "Other measures", "category": "Categories", "id": "Event id", "label": "Event labels"}
 
 
@@ -115,12 +116,17 @@ def _infer_categories(roles: Roles, cells: Cells) -> None:
         most = np.clip(np.count_nonzero(codes >= 0) // _FEWEST_REPEATS, _FEW_LEVELS, MOST_LEVELS)
         if not texts or len(texts) > most:
             roles.leave_out(at, "too many values" if texts else "empty")
-        elif names.tells_label(name):
+        elif names.tells_label(name) or any(names.key(text) in _ACCUSATIONS for text in texts):
             roles.leave_out(at, "may give a label away")
         else:
-            is_outcome = not roles.columns("outcome") and are_outcomes(name, texts)
+            is_outcome = not roles.columns("outcome") and are_outcomes(name, _spread_out(texts, codes))
             roles.of[at] = "outcome" if is_outcome else "category"
     infer_direction(roles, cells)
+
+
+def _spread_out(texts: list[str], codes: np.ndarray) -> list[str]:
+    """Some cells from all over a column."""
+    return [texts[code] for code in codes[:: len(codes) // SAMPLE_ROWS + 1].tolist() if code >= 0] or texts
 
 
 def _infer_time_unit(roles: Roles, cells: Cells) -> None:

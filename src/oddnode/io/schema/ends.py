@@ -39,8 +39,17 @@ def end_columns(roles: Roles) -> list[int]:
     rest = [at for at in pair if at not in given]
     if len(set(pair)) != 2 or (len(rest) == 1 and _is_status(table, rest[0], given[0])):
         raise _question(table, f"Cannot tell two columns for the ends of edges in {table.name}")
-    rest.sort(key=lambda at: names.is_counterparty(table.columns[at]))
+    if len(rest) == 2 and _is_reversed(table, *(table.columns[at] for at in rest)):
+        rest.reverse()
     return [rest.pop(0) if at is None else at for at in ends]
+
+
+def _is_reversed(table: Table, first: str, second: str) -> bool:
+    """Money goes from a customer to a shop, and a ledger's rows are those of the account."""
+    is_purchase = (
+        names.is_shop(first) and names.is_shopper(second) and any(map(names.is_money, table.columns))
+    )
+    return is_purchase or names.is_counterparty(first)
 
 
 def check_ends(roles: Roles, cells: Cells) -> None:
@@ -223,7 +232,7 @@ def _could_be_ids(table: Table, at: int) -> bool:
     measured = any(
         is_value(cell) and not cell.strip().lstrip("-").removesuffix(".0").isdigit() for cell in cells
     )
-    unfit_names = (_is_own_id, names.is_row_number, names.is_time, names.is_amount)
+    unfit_names = (_is_own_id, names.is_row_number, names.is_time, names.is_amount, names.is_direction)
     return len(table.columns) == 2 or not (measured or any(unfit(name) for unfit in unfit_names))
 
 

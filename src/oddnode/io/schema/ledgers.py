@@ -1,16 +1,19 @@
 """Whether an edge table is a ledger, whose rows say which way the money went, and what a minus means."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from oddnode.io.schema import names
 from oddnode.io.schema.cells import Cells
 from oddnode.io.schema.ends import varied_ids
-from oddnode.io.schema.meanings import are_directions
+from oddnode.io.schema.meanings import side_of
 from oddnode.io.schema.roles import Roles
 from oddnode.io.schema.spellings import is_number
 from oddnode.io.schema.values import is_missing
 from oddnode.io.table import SAMPLE_ROWS, Table
 
+_KINDS = [(word,) for word in ("type", "kind", "side", "flag", "indicator", "sign")]
 _MOST_REVERSED = 0.25  # of the rows; more minuses than that are a convention
 
 
@@ -40,16 +43,22 @@ def infer_two_columns(roles: Roles) -> None:
 
 
 def infer_direction(roles: Roles, cells: Cells) -> None:
-    """A flag turns no row round if the ends are named for their roles, as payer and payee are."""
+    """A flag turns no row round if the ends are named for their roles, as payer and payee are.
+
+    One with further values is taken too, so that they are refused, unless the signs tell the direction.
+    """
     table, titles = roles.table, [roles.table.columns[at] for at in roles.ends]
-    if roles.columns("direction", "debit") or len(titles) < 2 or all(map(names.is_role, titles)):
+    if roles.columns("direction", "debit") or roles.entry.sign == "direction":
         return
-    for at in set(roles.columns("category")) - roles.stated:
-        name = table.columns[at]
-        could_be = names.is_direction(name) or (
-            names.is_counterparty(titles[1]) and "card" not in names.key(name)
-        )
-        if could_be and are_directions(cells.spellings(at).texts):
+    if len(titles) < 2 or all(map(names.is_role, titles)):
+        return
+    has_accounts = names.is_counterparty(titles[1]) or names.is_account(titles[0])
+    is_signed = any((cells.measure(at) < 0).any() for at in roles.columns("amount"))
+    for at in sorted(set(roles.columns("category")) - roles.stated):
+        name, sides = table.columns[at], {side_of(text) for text in cells.spellings(at).texts}
+        is_named = names.is_direction(name) and sides != {None}
+        could_be = has_accounts and names.words(name)[-1:] in _KINDS and "card" not in names.key(name)
+        if (is_named or (could_be and sides >= set(names.SIDES))) and not (None in sides and is_signed):
             roles.of[at] = "direction"
             return
 
@@ -58,35 +67,28 @@ def sign_of(roles: Roles, cells: Cells) -> str:
     """What a negative amount means: one of `description.SIGNS`."""
     table = roles.table
     if roles.columns("debit"):
-        sides = [cells.measure(at) for at in roles.columns(*names.SIDES)]
-        return "ignored" if any(map(_are_mostly_negative, sides)) else "reversal"
+        return _sign_beside_sides(map(cells.measure, roles.columns(*names.SIDES)))
     [at] = roles.columns("amount")
     amounts, titles = cells.measure(at), [table.columns[end] for end in roles.ends]
-    assert amounts is not None
-    if (flag := roles.column("direction")) is not None:
+    for flag in roles.columns("direction"):
         flags, (codes,) = cells.spellings(flag)
-        by_flag = (amounts[codes == code] for code in range(len(flags)))
-        return "ignored" if any(map(_are_mostly_negative, by_flag)) else "reversal"
-    is_account = names.is_counterparty(titles[1]) and not names.is_role(titles[0])
-    is_money = is_account or roles.columns("currency") or names.is_money(table.columns[at])
+        return _sign_beside_sides(amounts[codes == code] for code in range(len(flags)))
+    is_ledger = names.is_counterparty(titles[1]) and not names.is_role(titles[0])
+    is_money = is_ledger or roles.columns("currency") or names.is_money(table.columns[at])
     if not (is_money or (roles.columns("time") and names.amount_rank(table.columns[at]) is None)):
         return "number"
     n_negative = np.count_nonzero(amounts < 0)
     is_common = n_negative > _MOST_REVERSED * len(amounts)
-    if (
-        not n_negative
-        or not (is_common or is_account)
-        or _undo_others(amounts, *cells.spellings(*roles.ends).codes)
-    ):
+    if not (is_common or (is_ledger and n_negative)):
+        return "reversal"
+    sources, targets = cells.spellings(*roles.ends).codes
+    twins = np.pi * sources + np.e * targets + is_common * np.abs(amounts)  # a rare refund may be partial
+    if np.isin(twins[amounts < 0], twins[amounts > 0]).mean() > 0.5:
         return "reversal"
     return "ignored" if all(map(names.is_role, titles)) else "direction"
 
 
-def _are_mostly_negative(amounts: np.ndarray | None) -> bool:
-    return amounts is not None and bool(np.count_nonzero(amounts < 0) > np.count_nonzero(amounts > 0))
-
-
-def _undo_others(amounts: np.ndarray, sources: np.ndarray, targets: np.ndarray) -> bool:
-    """Whether most negative amounts have a positive twin between the same ends."""
-    payments = np.abs(amounts) + np.pi * sources + np.e * targets
-    return bool(np.isin(payments[amounts < 0], payments[amounts > 0]).mean() > 0.5)
+def _sign_beside_sides(sides: Iterable[np.ndarray]) -> str:
+    """If debits or credits are mostly negative, the minus only repeats which they are."""
+    repeats = any(np.count_nonzero(amounts < 0) > np.count_nonzero(amounts > 0) for amounts in sides)
+    return "ignored" if repeats else "reversal"

@@ -4,19 +4,22 @@ import re
 
 from oddnode.graph.events import FAILED, REVERSAL
 from oddnode.io.schema import names
+from oddnode.io.schema.spellings import plain
 from oddnode.io.schema.values import NULL_MARKERS, Misfit, boolean, is_missing, tidied
 
 _FAILED = re.compile(
-    r"declin|fail|reject|den(y|ied)|cancel|error|block|refus|insufficient|invalid|expired|timed? ?out"
-    r"|unsuccess|unauthori|incomplete|\bnot\b|\bvoid|\bdrop|abort"
+    r"declin|fail|reject|den(y|ied)|cancel|error|\bblock(ed)?\b|refus|insufficient|invalid|expired"
+    r"|timed? ?out|unsuccess|unauthori|incomplete|\bnot\b|\bvoid|^drop(ped)?$|abort"
 )
 _REVERSED = re.compile(r"revers|revert|refund|\breturned")
 _SUCCEEDED = re.compile(
     r"succe|complet|approv|accept|settled|posted|booked|\bpaid|allow|authori|captured|^ok$"
 )
-_CREDITS = {
-    **dict.fromkeys(["d", "dr", "db", "debit", "dbit", "out", "outgoing", "withdrawal", "s", "soll"], False),
-    **dict.fromkeys(["c", "cr", "credit", "crdt", "in", "incoming", "deposit", "h", "haben"], True),
+_SIDES = {
+    **dict.fromkeys(
+        ["d", "dr", "db", "debit", "dbit", "out", "outgoing", "withdrawal", "s", "soll", "-"], "debit"
+    ),
+    **dict.fromkeys(["c", "cr", "credit", "crdt", "in", "incoming", "deposit", "h", "haben", "+"], "credit"),
 }
 
 
@@ -31,35 +34,43 @@ def level(text: str) -> str:
 def outcome_mark(column: str, text: str) -> int:
     """FAILED, REVERSAL or 0. Yes and no answer the column's name, as in `success` and `declined`."""
     if (answer := boolean(text)) is not None:
-        return FAILED if answer == bool(_FAILED.search(_words(column))) else 0
+        named = _mark_of(column)
+        return named * int(answer) if named else FAILED * int(not answer)
     if text.strip().isdecimal():
         raise Misfit(text, "is a code, and no outcome in words. Make the column a category, or use sql")
-    words = _words(text)
-    return FAILED if _FAILED.search(words) else REVERSAL if _REVERSED.search(words) else 0
+    return _mark_of(text)
 
 
-def are_outcomes(column: str, texts: list[str]) -> bool:
-    """Whether the column is named for an outcome, and some of its values are plainly one."""
-    name, texts = _words(column), [text for text in texts if not is_missing(text)]
-    if texts and all(boolean(text) is not None for text in texts):
-        return len(name.removeprefix("is ").split()) < 3 and bool(
-            _FAILED.search(name) or _SUCCEEDED.search(name)
-        )
-    if not names.is_outcome(column) or any(text.strip().isdecimal() for text in texts):
-        return False
-    return any(words.search(_words(text)) for text in texts for words in (_FAILED, _SUCCEEDED))
+def are_outcomes(column: str, cells: list[str]) -> bool:
+    """Whether the column is named for an outcome, and most of these cells are plainly one."""
+    cells = [cell for cell in cells if not is_missing(cell)]
+    if cells and all(boolean(cell) is not None for cell in cells):
+        return _is_outcome("".join(names.words(column)[-1:]))
+    is_named = names.is_outcome(column) and not any(cell.strip().isdecimal() for cell in cells)
+    return is_named and 2 * sum(map(_is_outcome, cells)) > len(cells)
+
+
+def side_of(text: str) -> str | None:
+    """Whether a ledger's flag says "debit" or "credit"."""
+    return _SIDES.get(names.key(plain(text)) or plain(text))
 
 
 def is_credit(text: str) -> bool:
-    """Whether a ledger's flag says that the money comes in."""
-    if (credit := _CREDITS.get(names.key(text))) is None:
-        raise Misfit(text, "is neither a debit nor a credit. Write DR or CR, or translate it with sql")
-    return credit
+    if side_of(text) is None:
+        raise Misfit(text, "is neither a debit nor a credit. Write DR or CR, use sql, or ignore the column")
+    return side_of(text) == "credit"
 
 
-def are_directions(texts: list[str]) -> bool:
-    return bool(texts) and all(names.key(text) in _CREDITS for text in texts)
+def _mark_of(text: str) -> int:
+    words = _words(text)
+    if words.startswith("no "):  # as in "no error"
+        return 0
+    return FAILED if _FAILED.search(words) else REVERSAL if _REVERSED.search(words) else 0
+
+
+def _is_outcome(text: str) -> bool:
+    return bool(_mark_of(text) or _SUCCEEDED.search(_words(text)))
 
 
 def _words(text: str) -> str:
-    return " ".join(names.words(text))
+    return " ".join(names.words(plain(text)))

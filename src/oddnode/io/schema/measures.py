@@ -61,7 +61,7 @@ def _numbers_of(roles: Roles, cells: Cells, at: int) -> np.ndarray | None:
     if not surely_measure and _are_codes(spellings):
         return None
     has_strays = surely_measure and _MOSTLY * np.isinf(scanned).sum() <= np.isfinite(scanned).sum()
-    if (values := cells.measure(at, required=has_strays)) is None and surely_measure:
+    if (values := cells.numbers(at, required=has_strays)) is None and surely_measure:
         unread = [text for text in spellings if any(map(str.isdigit, text)) and not is_value(text)]
         if 2 * len(unread) > len(spellings):
             raise table.error(
@@ -81,7 +81,7 @@ def infer_by_values(roles: Roles, cells: Cells, columns: list[int]) -> None:
             roles.of[at] = "time"
         elif why:
             roles.leave_out(at, why)
-        elif not (_are_references(values, table, at) or _is_outcome(values, table, at)):
+        elif not (_are_references(values, table, at) or _are_answers(values, table, at)):
             numbers[at] = values
     measures = list(numbers)
     for role, fits in (("rating", names.is_rating), ("count", names.is_count)):
@@ -205,8 +205,13 @@ def _not_measured(values: np.ndarray, table: Table, at: int) -> str | None:
     return "row numbers" if is_counter and not _has_fractions(values) else None
 
 
-def _is_outcome(values: np.ndarray, table: Table, at: int) -> bool:
-    return are_outcomes(table.columns[at], table.sample[at]) and bool(np.nanmax(values) <= 1)
+def _are_answers(values: np.ndarray, table: Table, at: int) -> bool:
+    """Whether small whole numbers stand for an outcome or a kind of fraud."""
+    name, most = table.columns[at], np.nanmax(values)
+    is_label = names.tells_label(name) and not _is_named_measure(name) and most < 10
+    return bool(
+        (is_label or (are_outcomes(name, table.sample[at]) and most <= 1)) and not _has_fractions(values)
+    )
 
 
 def _are_references(values: np.ndarray, table: Table, at: int) -> bool:

@@ -57,6 +57,10 @@ _SIDES = (
     _set("debit debits dr withdrawn withdrawal withdrawals out outflow soll"),
     _set("credit credits cr deposit deposits deposited in inflow haben"),
 )
+_DIRECTION = re.compile(
+    r".*direction|(dr?cr?|cr?dr?|de?bi?t(or)?cre?di?t|cre?di?t(or)?de?bi?t|inout|sollhaben)"
+    r"(flag|ind.*|mark|type|kennzeichen)?"
+)
 _TOTALS = re.compile(r"(grand |sub)?totals?|sum|summe|gesamt|totale|totaal|合[計计]|[總总][計计]|합계|итого")
 _COUNTERS = _set("index row rowid rownum rownumber level0 indexlevel0")
 
@@ -135,9 +139,19 @@ def side_named(name: str) -> str | None:
 
 
 def is_direction(name: str) -> bool:
-    return bool(
-        re.search(r"direction|dr?cr?|cr?dr?$|d[eb]+i?tcr|cre?di?td|inout|sollhaben|entrytype", key(name))
-    )
+    return bool(_DIRECTION.fullmatch(key(name)))
+
+
+def is_account(name: str) -> bool:
+    return not _set("account acct iban konto").isdisjoint(words(name)) and not is_role(name)
+
+
+def is_shop(name: str) -> bool:
+    return not _set("merchant shop store").isdisjoint(words(name))
+
+
+def is_shopper(name: str) -> bool:
+    return not (_NODES | {"card"}).isdisjoint(words(name)) and not is_shop(name)
 
 
 def is_counterparty(name: str) -> bool:
