@@ -1,126 +1,126 @@
 """Every figure of docs/verdicts.md.
 
-ODDNODE_DATA=FOLDER python benchmarks/verdicts.py [known] [few] [many] [loop]
+ODDNODE_DATA=FOLDER python benchmarks/verdicts.py [events] [known] [loop] [few] [GRAPH...]
 
-`known`, `few` and `many` give ROC-AUC on the other labelled nodes, after verdicts drawn at random. `loop`
-plays 200 reviews and draws docs/images/loop.png.
+`events` learns from the confirmed events of each log's first half, and is measured on the second. `known` and
+`few` give ROC-AUC on the other labelled nodes, after verdicts drawn at random. `known` also counts the nodes that
+such verdicts move into the top 100. `loop` plays 200 reviews.
 """
 
 import sys
-from pathlib import Path
+from functools import cache
 
 import numpy as np
-from matplotlib.figure import Figure
-from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.metrics import average_precision_score
 from tables import header, row
 
 import oddnode
 from oddnode.datasets.named import SUITES
+from oddnode.detectors.learning import knowing
+from oddnode.explain.case import Case
+from oddnode.explain.reasons import ORDINARY, reasons
+from oddnode.io.verdicts.ids import event_ids
 from oddnode.metrics import roc_auc
 from oddnode.review import simulate
+from oddnode.verdicts import Verdict, Verdicts
 
-SEEDS = range(5)
-MANY_SEEDS = range(2)  # with thousands of verdicts, draws differ little
+SEEDS = range(3)
 FEW = [(1, 2), (3, 0), (0, 5), (3, 5), (10, 0)]  # anomalous, normal
-LOOP = ["amazon", "sichuan", "weibo_hashtags", "hop_optimism", "medicare", "yelpchi", "reddit", "wikipedia"]
-PLOT = Path(__file__).parents[1] / "docs/images/loop.png"
+TOP = 100
 
 
-def review_of(name):
+@cache
+def fitted(name):
     graph = oddnode.load_dataset(name)
-    return oddnode.Review(oddnode.Auto().fit(graph), graph)
+    return oddnode.Auto().fit(graph), graph
 
 
-def draw(graph, counts, seed):
-    """So many random anomalies and normal nodes, but at most half of either; and the other labelled nodes."""
-    rng, classes = np.random.default_rng(seed), [np.flatnonzero(graph.labels == label) for label in (1, 0)]
-    known = [
-        rng.permutation(nodes)[: min(k, len(nodes) // 2)] for nodes, k in zip(classes, counts, strict=True)
-    ]
-    return known, np.setdiff1d(np.concatenate(classes), np.concatenate(known))
+def table(titles, measure, suites, digits=3):
+    """A row for each graph that was asked for, and one of means for each suite."""
+    header("Graph", *titles)
+    for suite in suites:
+        if names := [name for name in SUITES[suite] if name in GRAPHS or not GRAPHS]:
+            rows = np.ma.masked_invalid([row(name, measure(name), digits) for name in names])
+            row(f"**Mean of {suite}**", rows.mean(axis=0).filled(np.nan), digits)
 
 
-def before_and_after(review, counts, seed):
-    graph = review.graph
-    known, rest = draw(graph, counts, seed)
-    for nodes, anomalous in zip(known, (True, False), strict=True):
-        if len(nodes):
-            review.judge(graph.ids[nodes], anomalous)
-    results = review.case.result, review.result
+def events():
+    def measure(name):
+        model, graph = fitted(name)
+        is_later, is_bad = graph.events.times > np.median(graph.events.times), graph.events.labels == 1
+        confirmed = event_ids(graph, np.flatnonzero(is_bad & ~is_later))
+        result = knowing(model, graph, Verdicts(events=dict.fromkeys(confirmed, Verdict(True))))
+        rankings = [each.event_scores[is_later] for each in (model.result_, result)]
+        raised = is_later & result.event_flagged & ~model.result_.event_flagged
+        flags = [is_bad[own] for own in (raised, is_later & result.event_flagged)]
+        return [
+            *(average_precision_score(is_bad[is_later], scores) for scores in rankings),
+            *(figure for own in flags for figure in (len(own), own.mean() if len(own) else np.nan)),
+        ]
+
+    titles = "No verdicts", "With them", "Flags added", "Their precision", "All flags", "Their precision"
+    table(titles, measure, ["logs"], [3, 3, 0, 2, 0, 2])
+
+
+def taught(review, counts, seed):
+    """The result after verdicts on so many random anomalies and normal nodes, but at most half of either."""
+    graph, rng = review.graph, np.random.default_rng(seed)
+    for label, count in zip((1, 0), counts, strict=True):
+        nodes = rng.permutation(np.flatnonzero(graph.labels == label))
+        if count := min(count, len(nodes) // 2):
+            review.judge(graph.ids[nodes[:count]], label)
+    result = review.result
     while review.undo():
         pass
-    return [roc_auc(graph.labels[rest] == 1, result.scores[rest]) for result in results]
+    return result
 
 
-def boosted_trees(review, counts, seed):
-    """On the encoded attributes and degree, with their means over one hop and two."""
-    graph = review.graph
-    known, rest = draw(graph, counts, seed)
-    known, degrees = np.concatenate(known), np.maximum(graph.degrees, 1)[:, None]
-    own = np.hstack([review.model.vectors(graph), np.log(degrees)])
-    near = graph.adjacency @ own / degrees
-    table = np.hstack([own, near, graph.adjacency @ near / degrees])
-    trees = HistGradientBoostingClassifier(random_state=seed).fit(table[known], graph.labels[known])
-    return roc_auc(graph.labels[rest] == 1, trees.decision_function(table[rest]))
+def before_and_after(review, result):
+    rest = (review.graph.labels >= 0) & (result.known < 0)
+    return [
+        roc_auc(review.graph.labels[rest] == 1, each.scores[rest]) for each in (review.case.result, result)
+    ]
+
+
+def moved_up(review, result):
+    """The nodes that verdicts moved into the top places, and those of them whose reason says nothing."""
+    moved = np.setdiff1d(result.order[:TOP], review.case.order[:TOP])
+    return [len(moved), np.sum(reasons(Case(review.model, review.graph, result), moved) == ORDINARY)]
 
 
 def known():
-    def measured(name):
-        review = review_of(name)
-        return row(name, np.mean([before_and_after(review, (20, 80), seed) for seed in range(10)], axis=0))
+    def measure(name):
+        review = oddnode.Review(*fitted(name))
+        results = [taught(review, (20, 80), seed) for seed in SEEDS]
+        return np.mean([before_and_after(review, each) + moved_up(review, each) for each in results], axis=0)
 
-    header("Graph", "No verdicts", "20 anomalous, 80 normal")
-    row("**real suite**", np.mean([measured(name) for name in SUITES["real"]], axis=0))
-    measured("amazon")
-    measured("reddit")
-
-
-def few(suites=("real", "field", "injected", "subtle")):
-    header("Change in the suite's mean", *(f"{bad} anomalous, {good} normal" for bad, good in FEW))
-    for suite in suites:
-        reviews = map(review_of, SUITES[suite])
-        pairs = [[[before_and_after(r, counts, seed) for seed in SEEDS] for counts in FEW] for r in reviews]
-        row(suite, np.diff(np.mean(pairs, axis=(0, 2))).ravel(), digits=4)
+    titles = "No verdicts", "20 anomalous, 80 normal", f"Moved into the top {TOP}", "Without a reason"
+    table(titles, measure, ["logs", "real"], [3, 3, 0, 1])
 
 
-def many(names=(*SUITES["real"], "amazon", "reddit")):
-    header("Graph", "40% of the labels", "Boosted trees")
-    for name in names:
-        review = review_of(name)
-        counts = [round(0.4 * np.sum(review.graph.labels == label)) for label in (1, 0)]
-        pairs = [
-            (before_and_after(review, counts, s)[1], boosted_trees(review, counts, s)) for s in MANY_SEEDS
-        ]
-        row(name, np.mean(pairs, axis=0))
+def few():
+    def measure(name):
+        review = oddnode.Review(*fitted(name))
+        pairs = [[before_and_after(review, taught(review, counts, seed)) for seed in SEEDS] for counts in FEW]
+        return np.diff(np.mean(pairs, axis=1)).ravel()
 
-
-def played(name):
-    """For each seed, the anomalies found so far: by reading down the first ranking, and by a review."""
-    graph = oddnode.load_dataset(name)
-    models = [oddnode.Auto(random_state=seed).fit(graph) for seed in SEEDS]
-    ranked = [graph.labels[model.result_.order] for model in models]
-    frozen = np.cumsum([labels[labels >= 0][:200] for labels in ranked], axis=1)
-    return frozen, np.cumsum([simulate(model, graph) for model in models], axis=1)
+    table([f"{bad} anomalous, {good} normal" for bad, good in FEW], measure, ["logs", "real", "field"])
 
 
 def loop():
-    header("Graph", "Frozen ranking", "Review", "Fewest", "Most")
-    figure = Figure(figsize=(11, 5.2), layout="constrained")
-    for name, axes in zip(LOOP, figure.subplots(2, 4, sharex=True).flat, strict=True):
-        frozen, learning = played(name)
-        totals = learning[:, -1]
-        row(name, [frozen[:, -1].mean(), totals.mean(), totals.min(), totals.max()], digits=0)
-        axes.plot(range(1, 201), learning.mean(axis=0), label="Review")
-        axes.fill_between(range(1, 201), learning.min(axis=0), learning.max(axis=0), alpha=0.2)
-        axes.plot(range(1, 201), frozen.mean(axis=0), "--", color="grey", label="Frozen ranking")
-        axes.set_title(name)
-    figure.axes[0].legend(frameon=False)
-    figure.supxlabel("Reviews")
-    figure.supylabel("Anomalies found")
-    figure.savefig(PLOT, dpi=90)
+    def measure(name):
+        model, graph = fitted(name)
+        models = [model, *(oddnode.Auto(random_state=seed).fit(graph) for seed in SEEDS[1:])]
+        ranked = [graph.labels[model.result_.order] for model in models]
+        frozen = [labels[labels >= 0][:200].sum() for labels in ranked]
+        found = [simulate(model, graph).sum() for model in models]
+        return [np.mean(frozen), np.mean(found), min(found), max(found)]
+
+    table(("Frozen ranking", "Review", "Fewest", "Most"), measure, ["logs", "real"], 0)
 
 
 if __name__ == "__main__":
-    tables = {table.__name__: table for table in (known, few, many, loop)}
-    for name in sys.argv[1:] or tables:
-        tables[name]()
+    TABLES = {each.__name__: each for each in (events, known, loop, few)}
+    GRAPHS = [word for word in sys.argv[1:] if word not in TABLES]
+    for name in [word for word in sys.argv[1:] if word in TABLES] or TABLES:
+        TABLES[name]()

@@ -179,11 +179,11 @@ class Review(Ledger):
         new[list(self.reopened)] = True
         return new
 
-    def why(self, position: int) -> str:
-        """What in the verdicts has moved the node at this position up the queue, if anything."""
+    def clue(self, position: int) -> Clue:
+        """What in the verdicts has moved the node at this position up the queue: its `text` and `events`."""
         with self._lock, threads(self.model.n_jobs):
             clue = self._raised[1].get(position) if self.marks[position] < 0 else None
-            return (clue or self._queue().clue(position)).text
+            return clue or self._queue().clue(position)
 
     @property
     def result(self) -> Result:

@@ -3,6 +3,6 @@
 It works on plain arrays, so it serves any detector. docs/verdicts.md explains it.
 """
 
-from oddnode.io.verdicts import Decision, Verdict, VerdictFile, Verdicts, read
+from oddnode.io.verdicts import Decision, Verdict, VerdictFile, Verdicts, locate_events, read
 
-__all__ = ["Decision", "Verdict", "VerdictFile", "Verdicts", "read"]
+__all__ = ["Decision", "Verdict", "VerdictFile", "Verdicts", "locate_events", "read"]

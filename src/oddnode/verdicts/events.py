@@ -20,7 +20,6 @@ _CUT_SHARES = expit(
 )  # finer in the tails, since bad events are far rarer than bad nodes
 _FEWEST_SETTLED = 10  # events for each confirmed one, that the period of the verdicts must hold
 _MISS_COST = 2  # in hits. So at the flag line, two events in three were confirmed.
-_FOREST_PARITY = 3  # confirmed events at which the forests count as much as the rest of the learner
 
 
 class Judged(NamedTuple):
@@ -76,6 +75,7 @@ class EventOdds:
         if proof.can_learn(confirmed, folds):
             learner["forests"] = proof.fit_forests(features.names, rows, confirmed, folds, seed)
             odds = proof.held_out_odds(learner["forests"], features.names, rows, folds)
+            learner["period"] = self._period(settled)
             learner["line"] = proof.fit_line(odds, confirmed, _MISS_COST)
         self._cuts = features.cuts
         return learner
@@ -86,8 +86,9 @@ class EventOdds:
         odds = learner["trust"] * self._prior + predict(learner, features, slice(None))
         raised, suspicions = np.zeros(len(marks), bool), confirmed.astype(np.float32)
         if "forests" in learner:
-            held_out = proof.held_out_odds(learner["forests"], features.names, features.ranks, self._folds)
-            odds += held_out * learner["confirmed"] ** 0.5 / _FOREST_PARITY
+            folds = np.where(self._outside(learner["period"]), proof.UNSEEN, self._folds)
+            held_out = proof.held_out_odds(learner["forests"], features.names, features.ranks, folds)
+            odds += held_out * learner["confirmed"] / proof.ENOUGH  # the more they have seen, the more say
             if line:
                 raised = (held_out >= line["odds"]) & (marks < 0)
                 suspicions[~confirmed] = np.exp(np.minimum(held_out - line["odds"], 0))[~confirmed]
@@ -104,12 +105,18 @@ class EventOdds:
 
     def _settled(self, confirmed: np.ndarray) -> np.ndarray:
         """The rows of the period that verdicts cover, or all if it is too short to show what is usual."""
-        if (times := self._events.times) is not None and confirmed.any():
-            first, last = np.fmin.reduce(times[confirmed]), np.fmax.reduce(times[confirmed])
-            rows = np.flatnonzero(confirmed | ((times >= first) & (times <= last)))
-            if len(rows) >= _FEWEST_SETTLED * np.count_nonzero(confirmed):
-                return rows
-        return np.arange(len(confirmed))
+        rows = np.flatnonzero(confirmed | ~self._outside(self._period(confirmed)))
+        is_long = len(rows) >= _FEWEST_SETTLED * np.count_nonzero(confirmed)
+        return rows if is_long else np.arange(len(confirmed))
+
+    def _period(self, rows: np.ndarray) -> tuple[float, float]:
+        """The times of the first and last of these events, or NaN."""
+        times = np.empty(0) if self._events.times is None else self._events.times[rows]
+        return float(np.fmin.reduce(times, initial=np.nan)), float(np.fmax.reduce(times, initial=np.nan))
+
+    def _outside(self, period: tuple[float, float]) -> np.ndarray:
+        times = np.full(len(self._events), np.nan) if self._events.times is None else self._events.times
+        return (times < period[0]) | (times > period[1])
 
     def _cutoffs(self, confirmed: np.ndarray) -> np.ndarray | None:
         """After the last confirmed event, that an event is not confirmed says nothing."""

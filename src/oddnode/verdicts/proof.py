@@ -13,9 +13,11 @@ from oddnode.storage import Tree
 from oddnode.verdicts.forest import fit_forest, forest_odds
 
 ENOUGH = 10  # confirmed rows to learn from; also how many more hits than misses a flag line must show
+UNSEEN = -1  # in place of a fold, for a row that no forest has learnt from
 _FOLDS = 4
 _TREES = 32  # for each fold
 _MOST_ROWS = 1 << 15  # of each kind, that a forest learns from
+_LOOK_ALIKES = _MOST_ROWS // 8
 _SHRINKAGE = 2.0  # rows
 
 
@@ -28,24 +30,29 @@ def fit_forests(
     names: list[str], rows: np.ndarray, confirmed: np.ndarray, folds: np.ndarray, seed: int
 ) -> list[Tree]:
     """For each fold, a forest that has learnt from the other folds."""
-    rng, forests = np.random.default_rng(seed), []
-    for fold in range(_FOLDS):
-        kinds = (np.flatnonzero((folds != fold) & (confirmed == kind)) for kind in (True, False))
-        chosen = np.concatenate([rng.permutation(own)[:_MOST_ROWS] for own in kinds])
-        weights = np.ones(len(chosen))
-        forests.append(
-            fit_forest(names, rows[chosen], confirmed[chosen], weights, seed + fold, _TREES, _SHRINKAGE)
+
+    def fit(chosen: np.ndarray, seed: int) -> Tree:
+        return fit_forest(
+            names, rows[chosen], confirmed[chosen], np.ones(len(chosen)), seed, _TREES, _SHRINKAGE
         )
-    return forests
+
+    rng, others = np.random.default_rng(seed), np.flatnonzero(~confirmed)
+    chosen = np.concatenate(
+        [rng.permutation(own)[:_MOST_ROWS] for own in (np.flatnonzero(confirmed), others)]
+    )
+    if len(others) > _MOST_ROWS:  # a sample misses the few look-alikes on which precision depends
+        odds = forest_odds(fit(chosen, seed), names, rows[others])
+        chosen = np.union1d(chosen, others[np.argsort(-odds, kind="stable")[:_LOOK_ALIKES]])
+    return [fit(chosen[folds[chosen] != fold], seed + fold) for fold in range(_FOLDS)]
 
 
 def held_out_odds(forests: list[Tree], names: list[str], rows: np.ndarray, folds: np.ndarray) -> np.ndarray:
-    """The log-odds of each row, from the forest of its fold."""
-    odds = np.zeros(len(rows))
+    """The log-odds of each row: from the forest of its fold or, if it is `UNSEEN`, from all."""
+    odds, is_unseen = np.zeros(len(rows)), folds == UNSEEN
     for fold, forest in enumerate(forests):
-        if len(own := np.flatnonzero(folds == fold)):
-            odds[own] = forest_odds(forest, names, rows[own])
-    return odds
+        if len(own := np.flatnonzero(is_unseen | (folds == fold))):
+            odds[own] += forest_odds(forest, names, rows[own])
+    return odds / np.where(is_unseen, len(forests), 1)
 
 
 def fit_line(odds: np.ndarray, confirmed: np.ndarray, miss_cost: float) -> Tree | None:

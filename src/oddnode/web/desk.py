@@ -90,7 +90,7 @@ class Desk:
         details = next(attributes_of(self._graph, nodes)) | next(evidence_of(self._case, nodes))
         details["history"] = [vars(entry) | {"evidence": None} for entry in self._review.history(id)]
         details["alerts"] = self._alerts.by_node.get(int(nodes[0]), [])
-        details["raised"] = self._review.why(int(nodes[0]))
+        details["raised"] = self._review.clue(int(nodes[0])).text
         return self._with_events(nodes, most, details)
 
     def group(self, number: int, most: int) -> Answer | None:

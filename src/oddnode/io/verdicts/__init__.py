@@ -19,10 +19,13 @@ __all__ = ["Decision", "Verdict", "VerdictFile", "Verdicts", "locate_events", "r
 _log = logging.getLogger("oddnode")
 
 
-def read(source: Any, graph: Graph) -> Verdicts:
-    """The verdicts in anything that holds some, with the ids of nodes spelt as in this graph."""
+def read(source: Any, graph: Graph, partial: bool = False) -> Verdicts:
+    """The verdicts in anything that holds some, with the ids of nodes spelt as in this graph.
+
+    Verdicts that seem to be about another graph are refused, unless this one is `partial`, like a log's tail.
+    """
     if isinstance(source, str | os.PathLike) and is_verdict_file(source):
-        return _read_file(source, graph)
+        return _read_file(source, graph, partial)
     if isinstance(source, dict) and all(isinstance(value, Decision) for value in source.values()):
         source = Verdicts.of(source.values())
     if isinstance(source, Verdicts):
@@ -30,7 +33,7 @@ def read(source: Any, graph: Graph) -> Verdicts:
         return Verdicts(dict(zip(ids, source.nodes.values(), strict=True)), source.events)
     if _is_by_position(source, graph):
         return _read_marks(np.asarray(source), graph)
-    return read_table(source, graph)
+    return read_table(source, graph, partial)
 
 
 def read_verdicts(table: Any, graph: Graph) -> np.ndarray:
@@ -69,11 +72,13 @@ def read_verdicts(table: Any, graph: Graph) -> np.ndarray:
     return y
 
 
-def _read_file(path: Any, graph: Graph) -> Verdicts:
+def _read_file(path: Any, graph: Graph, partial: bool) -> Verdicts:
     """A verdict file outlives many graphs, so any one of its ids in this one will do."""
     file = VerdictFile(path, lambda ids: as_in_graph(graph, ids))
     verdicts = Verdicts.of([*file.current("node").values(), *file.current("event").values()])
-    if verdicts and (graph.locate(verdicts.nodes) < 0).all() and not locate_events(graph, verdicts.events):
+    if partial or not verdicts:
+        return verdicts
+    if (graph.locate(verdicts.nodes) < 0).all() and not locate_events(graph, verdicts.events):
         raise OddnodeError(
             f"No id matches: {path} has {next(iter(verdicts.nodes or verdicts.events))!r}, and the graph has "
             f"{str(graph.ids[0])!r}. Check that these verdicts are about this graph."

@@ -36,23 +36,28 @@ class Earlier(NamedTuple):
         return flagged & (~self.flagged[nodes] | goes_on)
 
 
-def read_table(source: Any, graph: Graph) -> Verdicts:
+def read_table(source: Any, graph: Graph, partial: bool = False) -> Verdicts:
     """A column of ids, `node` or `event`; perhaps one of verdicts; and perhaps `time`."""
     with database() as db:
-        table, verdicts = open_table(db, checked(source), Expected("verdict")), Verdicts()
+        table, nodes, events = open_table(db, checked(source), Expected("verdict")), {}, {}
         event_key, node_rows = _event_column(table, graph), None
         if event_key is None or table.matches("node"):
             node_key = None if event_key is None else table.find("node")
             node_rows = KeyedRows(table, set(map(str, graph.ids.tolist())), node_key)
         marks, times = _marks(table, {event_key, node_rows.key if node_rows else None}), _times(table, "time")
         if event_key is not None:
-            verdicts.events.update(_on_events(table, event_key, marks, times, graph))
-            marks = np.where(list(map(bool, _cells(table, event_key))), -1, marks)  # no verdicts on nodes
+            cells = _cells(table, event_key)
+            events = _by_id(table, event_key, _as_event_ids(graph, cells), marks, times)
+            marks = np.where(list(map(bool, cells)), -1, marks)  # those rows say nothing of a node
+            if not partial:
+                _check_events(table, event_key, list(events), graph)
         if node_rows:
-            verdicts.nodes.update(_on_nodes(node_rows, marks, times, graph))
-    if not verdicts:
+            nodes = _by_id(table, node_rows.key, _node_ids(node_rows, marks, graph), marks, times)
+            if not partial:
+                _check_nodes(table, node_rows.key, list(nodes), graph)
+    if not (nodes or events or partial):
         raise OddnodeError(f"There are no verdicts in {table.name}. Mark nodes with 1 or 0.")
-    return verdicts
+    return Verdicts(nodes, events)
 
 
 def read_earlier(scores: Any, graph: Graph) -> Earlier:
@@ -76,25 +81,24 @@ def read_earlier(scores: Any, graph: Graph) -> Earlier:
     return earlier
 
 
-def _on_nodes(rows: KeyedRows, marks: np.ndarray, times: np.ndarray, graph: Graph) -> dict[str, Verdict]:
+def _node_ids(rows: KeyedRows, marks: np.ndarray, graph: Graph) -> list[str]:
+    """Each row's id as the graph spells it, or "" for a row such as a total."""
     table, key = rows.table, rows.key
     if len(table.columns) > 1 and (marks[rows.blank] >= 0).any():
         raise table.error(key, Misfit("", "is empty. Give the node an id, or delete the row"))
     spelt = dict(zip(rows.ids, as_in_graph(graph, rows.ids, table.columns[key]), strict=True))
-    verdicts = _by_id(table, key, [spelt.get(cell, "") for cell in _cells(table, key)], marks, times)
-    absent = [node for node, at in zip(verdicts, graph.locate(verdicts), strict=True) if at < 0]
-    _check_matches(table, key, absent, len(verdicts), f"a node of the graph, which has {str(graph.ids[0])!r}")
-    return verdicts
+    return [spelt.get(cell, "") for cell in _cells(table, key)]
 
 
-def _on_events(
-    table: Table, key: int, marks: np.ndarray, times: np.ndarray, graph: Graph
-) -> dict[str, Verdict]:
-    verdicts = _by_id(table, key, _as_event_ids(graph, _cells(table, key)), marks, times)
-    present = locate_events(graph, verdicts)
-    absent = [event for event in verdicts if event not in present]
-    _check_matches(table, key, absent, len(verdicts), "an event of the log, by its id or as TABLE:ROW")
-    return verdicts
+def _check_nodes(table: Table, key: int, ids: list[str], graph: Graph) -> None:
+    absent = [node for node, at in zip(ids, graph.locate(ids), strict=True) if at < 0]
+    _check_matches(table, key, absent, len(ids), f"a node of the graph, which has {str(graph.ids[0])!r}")
+
+
+def _check_events(table: Table, key: int, ids: list[str], graph: Graph) -> None:
+    present = locate_events(graph, ids)
+    absent = [event for event in ids if event not in present]
+    _check_matches(table, key, absent, len(ids), "an event of the log, by its id or as TABLE:ROW")
 
 
 def _event_column(table: Table, graph: Graph) -> int | None:
