@@ -138,7 +138,7 @@ def measure_scores(graph: "Graph", scores: np.ndarray, nodes: np.ndarray | None 
 def measure_events(graph: "Graph", result: "Result") -> dict[str, float]:
     """How well a result ranks the events that the graph's event labels call anomalous.
 
-    Events without a label are left out, and so are links, which only repeat their row.
+    Events without a label or with a given verdict are left out, and so are links, which repeat their row.
 
     Parameters
     ----------
@@ -159,15 +159,18 @@ def measure_events(graph: "Graph", result: "Result") -> dict[str, float]:
     >>> measure_events(graph, oddnode.LOF().fit(graph).result_)
     {}
     """
-    return measure_event_scores(graph, result.event_scores)
+    return measure_event_scores(graph, result.event_scores, result.event_known)
 
 
-def measure_event_scores(graph: "Graph", scores: np.ndarray | None) -> dict[str, float]:
+def measure_event_scores(
+    graph: "Graph", scores: np.ndarray | None, known: np.ndarray | None = None
+) -> dict[str, float]:
     """The same for bare scores, one for each event."""
     if (events := graph.events) is None or events.labels is None or scores is None:
         return {}
     is_link = np.array([relation.link for relation in events.relations])
     measured = (events.labels >= 0) & (is_link.all() | ~is_link[events.relation_codes])
+    measured &= known is None or known < 0
     anomalous = events.labels[measured] == 1
     if anomalous.all() or not anomalous.any():
         return {}

@@ -44,10 +44,10 @@ def test_one_line_measures_are_one_line_of_sql():
         np.testing.assert_allclose(ONE_LINERS[method](graph)["scores"][: len(expected)], expected)
 
 
-def test_links_and_unlabelled_events_are_not_measured():
+def test_links_and_unlabelled_or_judged_events_are_not_measured():
     relations = [Relation("log"), Relation("ip", link=True)]
-    events = Events.from_rows(6, range(5), [5] * 5, relations, [0, 0, 0, 0, 1], labels=[1, 0, 1, -1, 1])
-    result = SimpleNamespace(event_scores=np.array([3, 2, 1, 9, 0]))
+    events = Events.from_rows(7, range(6), [6] * 6, relations, [0, 0, 0, 0, 1, 0], labels=[1, 0, 1, -1, 1, 1])
+    result = SimpleNamespace(event_scores=np.array([3, 2, 1, 9, 0, 9]), event_known=np.array([-1] * 5 + [1]))
     assert measure_events(SimpleNamespace(events=events), result) == pytest.approx(
         {"event_roc_auc": 0.5, "event_average_precision": average_precision_score([1, 0, 1], [3, 2, 1])}
     )
