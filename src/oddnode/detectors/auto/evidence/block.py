@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse, special
 
-from oddnode.detectors.auto.calibration import Measure
+from oddnode.detectors.auto.calibration import CUSTOM, Measure
 from oddnode.detectors.auto.scales import LIFT, SEVERAL, SLOTS, SOON
 from oddnode.detectors.auto.scene import Kind, Scene
 from oddnode.detectors.result import Sign
@@ -53,8 +53,10 @@ class Block(Kind):
         values = np.where(may_join, 0, np.nan).astype(np.float32)
         self.blocks: list[_Block] = []
         self.block_of, self.n_untried = np.full(graph.n_nodes, -1, np.int32), 0
-        budget = max(graph.n_edges, _LEAST_BUDGET)
-        for seed in _seeds(graph, is_user, is_item).tolist():
+        task = partial(_cohesions, graph.edges, is_user, is_item)
+        cohesions, budget = stacked(task, graph.n_nodes, "Finding blocks"), max(graph.n_edges, _LEAST_BUDGET)
+        seeds = np.flatnonzero(cohesions > (least := _least_cohesion(cohesions)))
+        for seed in seeds[np.argsort(-cohesions[seeds], kind="stable")].tolist():
             if not is_item[seed] or budget < 0:
                 self.n_untried += int(is_item[seed])
                 continue
@@ -64,7 +66,12 @@ class Block(Kind):
             block, surprise = _densest(graph, items)
             is_item[block.items] = False
             members = np.concatenate([block.users, block.items])
-            if (stronger := surprise > values[members]).any() and not _is_trade(self.scene, block):
+            stronger = surprise > values[members]
+            if (
+                stronger.any()
+                and np.median(cohesions[block.items]) > least
+                and not _is_trade(self.scene, block)
+            ):
                 values[members[stronger]] = surprise[stronger]
                 self.block_of[members[stronger]] = len(self.blocks)
                 self.blocks.append(block)
@@ -92,13 +99,11 @@ class Block(Kind):
         return [members for members in sets if len(members) > 1]
 
 
-def _seeds(graph: Graph, is_user: np.ndarray, is_item: np.ndarray) -> np.ndarray:
-    """Items whose cohesion is far above the usual, the most cohesive first. Local shops all have some."""
-    cohesions = stacked(partial(_cohesions, graph.edges, is_user, is_item), graph.n_nodes, "Finding blocks")
-    items = np.flatnonzero(cohesions >= 0)
-    usual = np.median(cohesions[items]) if len(items) > 2 * _SAMPLED else 0  # among few, a block may be most
-    seeds = items[cohesions[items] > max(LIFT * usual, 1 / LIFT)]
-    return seeds[np.argsort(-cohesions[seeds], kind="stable")]
+def _least_cohesion(cohesions: np.ndarray) -> float:
+    """That of a block's items is far above the usual, since local shops all have some."""
+    known = cohesions[cohesions >= 0]
+    usual = np.median(known) if len(known) > 2 * _SAMPLED else 0  # among few items, a block may be most
+    return float(max(LIFT * usual, 1 / LIFT))
 
 
 def _items_around(graph: Graph, seed: int, is_user: np.ndarray, is_item: np.ndarray) -> np.ndarray:
@@ -142,6 +147,7 @@ def _surprises(
     own = special.kl_div(found, expected) * (found > expected)
     choice = len(found) * (np.log(graph.n_nodes / len(found)) + 1)
     own[len(of_users) :] *= LIFT * of_items >= item_degrees  # a popular item is only the block's cover
+    own[len(of_users) :] *= np.median(of_users / user_degrees) > CUSTOM  # and crawlers visit any item
     of_block = max(own[: len(of_users)].sum() - choice, 0)
     is_dense = LIFT * block.density >= 1
     return np.minimum(own, of_block if is_dense else 0)

@@ -4,19 +4,18 @@ from functools import partial
 
 import numpy as np
 
-from oddnode.detectors.auto.calibration import Measure
+from oddnode.detectors.auto.calibration import CUSTOM, Measure
+from oddnode.detectors.auto.evidence.custom import faint, unless_custom
 from oddnode.detectors.auto.evidence.wording import is_payment, span_of
-from oddnode.detectors.auto.scales import SLOTS, SOON
+from oddnode.detectors.auto.scales import SEVERAL, SLOTS, SOON
 from oddnode.detectors.auto.scene import Kind
-from oddnode.detectors.auto.timeline import Side, is_first_meeting, scan_statistic, timed_entries
+from oddnode.detectors.auto.timeline import FIRST, Side, scan_statistic, timed_entries
 from oddnode.detectors.result import Sign
 from oddnode.kernels import kernel
+from oddnode.spelling import counted
 from oddnode.storage import Tree
 
-_SIZES = np.array([4, 5, 6, 8, 10, 12, 16, 20, 26, 32, 48, 64, 128, 256])  # of the runs that are tried
-
-# A node's strongest burst runs from its entry `first` to its entry `last`.
-_BURST = np.dtype([("surprise", "f4"), ("first", "i4"), ("last", "i4")])
+_FEWEST = 4  # counterparties in a burst: any errand has two or three
 
 
 class Burst(Kind):
@@ -26,95 +25,116 @@ class Burst(Kind):
         return self.scene.has_times
 
     def measure(self, state: Tree) -> dict[str, Measure]:
+        """A crowd that comes to a node is the crowd's doing, as with rent or news, so it never flags."""
         timeline = self.scene.timeline
-        self.outgoing, self.incoming = (
-            timeline.each_node(partial(_bursts, side), "Finding bursts")
+        sent, received = (
+            self.scene.pattern(timeline.each_node(partial(_bursts, side), "Finding bursts"), side.counts)
             for side in (timeline.sent, timeline.received)
         )
-        # A crowd that is a small part of what a node receives is the crowd's doing, as at a shop.
-        is_most = 3 * (self.incoming["last"] - self.incoming["first"]) >= timeline.received.counts
-        return {
-            "burst_sent": self.scene.pattern(self.outgoing["surprise"], timeline.sent.counts),
-            "burst_received": self.scene.pattern(
-                self.incoming["surprise"] * is_most, timeline.received.counts
-            ),
-        }
+        return {"burst_sent": unless_custom(sent, timeline, timeline.sent), "burst_received": faint(received)}
 
     def describe(self, node: int) -> Sign | None:
-        timeline = self.scene.timeline
-        sending = self.strongest(node) == "burst_sent"
-        side, bursts = (timeline.sent, self.outgoing) if sending else (timeline.received, self.incoming)
-        surprise, first, last = bursts[node].item()
-        if not surprise > 0:
+        timeline, name = self.scene.timeline, self.strongest(node)
+        events, sending = timeline.events, name == "burst_sent"
+        side = timeline.sent if sending else timeline.received
+        if not (bursts := _occurrences(side, node, self.measures["burst_sent"].least)):
             return None
-        entries = side.of(node)[: last + 1]
-        first_times = np.unique(entries["partner"], return_index=True)[1]
-        rows = entries["row"][np.sort(first_times[first_times >= first])]
-        if not len(rows):
-            return None
-        paid = is_payment(timeline.events, rows[0])
+        rows, paid = bursts[0], is_payment(events, bursts[0][0])
         verb = ("paid" if paid else "reached") if sending else ("was paid by" if paid else "was reached by")
-        span = span_of(timeline.events, rows)
-        return Sign(f"burst: {verb} {len(rows):,} new counterparties {span}", rows)
+        text = f"burst: {verb} {len(rows):,} new counterparties {span_of(events, rows)}"
+        if more := bursts[1:]:
+            text += f", and {sum(map(len, more)):,} more in {counted(len(more), 'other burst')}"
+        return Sign(text, np.concatenate(bursts))
+
+
+def _occurrences(side: Side, node: int, least: float) -> list[np.ndarray]:
+    """The rows of a node's strongest burst, and then of each other one that is beyond chance."""
+    entries = timed_entries(side, node)
+    stretches = [_one_offs(entries, np.empty(SLOTS, np.int32))]
+    found: list[np.ndarray] = []
+    while stretches:
+        new = stretches.pop()
+        surprise, first, last = _strongest(entries, new)
+        if surprise > (least if found else 0):
+            found.append(entries["row"][new[first : last + 1]])
+            stretches += [new[:first], new[last + 1 :]]
+    return found
 
 
 @kernel
 def _bursts(side: Side, start: int, stop: int) -> np.ndarray:
-    """For each node, the run of first-time counterparties that its own pace explains worst."""
-    bursts, seen = np.zeros(stop - start, _BURST), np.full(SLOTS, -1, np.int64)
-    latest = np.empty(SLOTS, np.float32)
+    """For each node, the surprise of the run of first-time counterparties that its pace explains worst."""
+    surprises, latest = np.zeros(stop - start, np.float32), np.zeros(SLOTS, np.int32)
     for node in range(start, stop):
-        entries, burst = timed_entries(side, node), bursts[node - start]
-        if len(entries) < _SIZES[0]:
-            burst.surprise = np.nan
+        entries = timed_entries(side, node)
+        if len(entries) < _FEWEST:
+            surprises[node - start] = np.nan
             continue
-        new, count = np.empty(len(entries), np.int32), 0
-        for entry in entries:
-            latest[entry.partner % SLOTS] = entry.early
-        for at, entry in enumerate(entries):
-            # One that it comes back to much later is a habit, as an employee or a tenant is.
-            is_one_off = latest[entry.partner % SLOTS] - entry.early <= SOON
-            if is_first_meeting(seen, node, entry.partner) and is_one_off:
-                new[count] = at
-                count += 1
-        # A node whose whole life is one burst still has a pace to beat.
-        life = max(entries[-1].late - entries[0].early, SOON)
-        best_first, best_last = 0, 0
-        for size in _SIZES:
-            if size > count:
-                break
-            shortest, first = np.inf, 0
-            for at in range(count - size + 1):
-                span = entries[new[at + size - 1]].late - entries[new[at]].early
-                if span < shortest:
-                    shortest, first = span, at
-            surprise = _surprise(entries, new, first, first + size - 1, life)
-            if surprise > burst.surprise:
-                burst.surprise, best_first, best_last = surprise, first, first + size - 1
-        if burst.surprise > 0:
-            burst.surprise, burst.first, burst.last = _widest(
-                entries, new[:count], best_first, best_last, life
-            )
-    return bursts
+        new = _one_offs(entries, latest)
+        surprise, first, last = _strongest(entries, new)
+        surprises[node - start] = surprise / _clump_size(entries, new, first, last)
+    return surprises
 
 
 @kernel
-def _surprise(entries: np.ndarray, new: np.ndarray, first: int, last: int, life: float) -> float:
+def _one_offs(entries: np.ndarray, latest: np.ndarray) -> np.ndarray:
+    """The places of first meetings, except with those who come back much later, as employees do."""
+    for at, entry in enumerate(entries):
+        latest[entry.partner % SLOTS] = at
+    new, count = np.zeros(len(entries), np.int32), 0
+    for at, entry in enumerate(entries):
+        last = entries[latest[entry.partner % SLOTS]]
+        comes_back = last.partner == entry.partner and last.early - entry.early > SOON
+        new[count] = at
+        count += entry.tie & FIRST > 0 and not comes_back
+    return new[:count]
+
+
+@kernel
+def _strongest(entries: np.ndarray, new: np.ndarray) -> tuple[float, int, int]:
+    """The most surprising run of the `new` entries, and its ends among them.
+
+    Sizes and places are tried in steps of a quarter of the size, so that the cost stays linear at a hub.
+    The best run then takes in each neighbour that adds to it.
+    """
+    best, first, last, size = 0.0, 0, 0, _FEWEST
+    while size <= len(new):
+        shortest, place, step = np.inf, 0, size // _FEWEST
+        for at in range(0, len(new) - size + 1, step):
+            span = entries[new[at + size - 1]].late - entries[new[at]].early
+            if span < shortest:
+                shortest, place = span, at
+        surprise = _surprise(entries, new, place, place + size - 1)
+        if surprise > best:
+            best, first, last = surprise, place, place + size - 1
+        size += step
+    while best > 0 and first > 0 and _surprise(entries, new, first - 1, last) > best:
+        best, first = _surprise(entries, new, first - 1, last), first - 1
+    while best > 0 and last < len(new) - 1 and _surprise(entries, new, first, last + 1) > best:
+        best, last = _surprise(entries, new, first, last + 1), last + 1
+    return best, first, last
+
+
+@kernel
+def _life(entries: np.ndarray) -> float:
+    """A node whose whole life is one burst still has a pace to beat."""
+    return max(entries[-1].late - entries[0].early, SOON)
+
+
+@kernel
+def _surprise(entries: np.ndarray, new: np.ndarray, first: int, last: int) -> float:
     """The first of a run opens the window, and so is not counted."""
     span = entries[new[last]].late - entries[new[first]].early
-    return scan_statistic(last - first, len(entries) - 1, span / life)
+    return scan_statistic(last - first, len(entries) - 1, span / _life(entries))
 
 
 @kernel
-def _widest(
-    entries: np.ndarray, new: np.ndarray, first: int, last: int, life: float
-) -> tuple[float, int, int]:
-    """A run's surprise and its end entries, once it has taken in each neighbour that adds to it."""
-    surprise = _surprise(entries, new, first, last, life)
-    while first > 0 and _surprise(entries, new, first - 1, last, life) > surprise:
-        first -= 1
-        surprise = _surprise(entries, new, first, last, life)
-    while last < len(new) - 1 and _surprise(entries, new, first, last + 1, life) > surprise:
-        last += 1
-        surprise = _surprise(entries, new, first, last, life)
-    return surprise, new[first], new[last]
+def _clump_size(entries: np.ndarray, new: np.ndarray, first: int, last: int) -> float:
+    """How many new counterparties come at a time outside the burst. A session is one choice, not many."""
+    short = CUSTOM * _life(entries) / len(entries)  # chance gives about this share of gaps so short
+    n_met = n_clumps = SEVERAL  # as if it had also met a few singly
+    for at in range(1, len(new)):
+        if not first < at <= last:
+            n_met += 1
+            n_clumps += entries[new[at]].late - entries[new[at - 1]].early > short
+    return n_met / n_clumps

@@ -1,97 +1,208 @@
-"""Shared identifier: more nodes use one phone, device or address than a household would."""
+"""Shared identifier: more nodes use one phone, device or address than a household would.
 
-from functools import partial
+Where sharing is rare, the holders are the suspects. Where it is the custom, as with network addresses, only
+an identifier itself can be: one whose many users all came at once, or failed.
+"""
+
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
-from oddnode.detectors.auto.calibration import Measure
-from oddnode.detectors.auto.evidence.wording import name_of
-from oddnode.detectors.auto.scene import Kind, linked_sets
+from oddnode.detectors.auto.calibration import CUSTOM, Measure
+from oddnode.detectors.auto.evidence.wording import name_of, span_of
+from oddnode.detectors.auto.scales import CLOSE, LIFT, SEVERAL
+from oddnode.detectors.auto.scene import Kind, Scene, linked_sets
 from oddnode.detectors.result import Sign
 from oddnode.engine.scratch import stow
-from oddnode.graph import Events
-from oddnode.graph.batches import in_batches
+from oddnode.graph import Edges, Events
+from oddnode.graph.events import FAILED
 from oddnode.spelling import clip, counted
 from oddnode.storage import Tree
 
-_PUBLIC = 100  # holders; or the root of the number of all holders, if that is more
-_COMMON = 0.1  # of the holders: sharing on a scale that so many have is how this identifier works
+_PUBLIC = 100  # holders, which no one person runs by hand; or the root of all holders, if that is more
+_MONTH = 30.0  # days: a longer log makes a crowd no more sudden
+_MOST_FURTHER = 0.5  # the odds of each further member of a household, so that a few families allow no crowd
+_ENDS = ""  # the column of the log's own targets
+
+
+class _Column(NamedTuple):
+    name: str
+    worst: np.ndarray  # each holder's most surprising identifier
+    is_public: bool
 
 
 class SharedIdentifier(Kind):
     name, meaning = "shared_identifier", "shares a phone, a device or the like with many others"
 
     def applies(self) -> bool:
-        events = self.scene.graph.events
-        return events is not None and any(relation.link for relation in events.relations)
+        return bool(self.scene.graph.events)
+
+    def fit(self, rng: np.random.Generator) -> Tree:
+        """Where wide sharing is the custom. A short stretch of the log would make it look rare."""
+        rare = [column for column in self.identifiers if not self._is_widely_shared(column)]
+        return {"public": sorted({_ENDS, *self.identifiers} - set(rare))}
 
     def measure(self, state: Tree) -> dict[str, Measure]:
-        graph, events = self.scene.graph, self.scene.graph.events
-        assert events is not None
-        self.found: dict[str, tuple[str, np.ndarray, np.ndarray]] = {}
+        self.crowds = np.full(self.scene.graph.n_nodes, np.nan, np.float32)
+        self.columns: dict[str, _Column] = {}
         measures = {}
-        for column in dict.fromkeys(relation.name for relation in events.relations if relation.link):
-            is_column = np.array([each.link and each.name == column for each in events.relations])
-            batches = in_batches(partial(_pairs, events, is_column), len(events))
-            pairs = np.unique(np.concatenate([np.empty(0, np.int64), *batches]))
-            holders, identifiers = pairs >> 32, pairs & 0xFFFF_FFFF
-            sizes = np.bincount(identifiers, minlength=graph.n_nodes)
-            surprise = _surprise_by_size(sizes[sizes > 0])[sizes[identifiers]]
-            rising = np.argsort(surprise, kind="stable")  # so that each holder keeps its worst identifier
-            values, worst = np.full(graph.n_nodes, np.nan, np.float32), np.zeros(graph.n_nodes, np.int32)
-            values[holders[rising]], worst[holders[rising]] = surprise[rising], identifiers[rising]
-            measures[f"shared_{column}"] = Measure(values, unit=None)
-            self.found[f"shared_{column}"] = column, stow(worst), stow(sizes)
-        return measures
+        for column in self.identifiers:
+            is_public = column in state.get("public", ()) or self._is_widely_shared(column)
+            if column == _ENDS and is_public:  # shops, pages and the like
+                continue
+            name, (values, worst) = f"shared_{column or 'target'}", self._judge(column, is_public)
+            measures[name] = Measure(values, unit=None, least=np.inf if is_public else 0, trust=1)
+            self.columns[name] = _Column(column, stow(worst), is_public)
+        of_crowds = self.scene.pattern(self.crowds, None)._replace(unit=None)
+        return measures | {"crowded_identifier": of_crowds} if measures else {}
 
     def describe(self, node: int) -> Sign | None:
-        graph, strongest = self.scene.graph, self.strongest(node)
-        column, worst, sizes = self.found[strongest]
-        if not self.measures[strongest].values[node] > 0 or graph.events is None:
+        graph, events, strongest = self.scene.graph, self.scene.graph.events, self.strongest(node)
+        if not self.measures[strongest].values[node] > 0 or events is None:
             return None
-        identifier = worst[node]
-        others = counted(int(sizes[identifier]) - 1, "other node")
-        text = f"shares {clip(column)} {name_of(graph, identifier)} with {others}"
-        return Sign(text, graph.events.received(identifier))
+        if strongest not in self.columns:
+            users, rows = counted(int(graph.degrees[node]), "node"), events.received(node)
+            return Sign(f"was used by {users}{_circumstances(events, rows)}", rows)
+        column, worst, is_public = self.columns[strongest]
+        identifier, rows = worst[node], events.received(worst[node])
+        name = f"{clip(column)} {name_of(graph, identifier)}".lstrip()
+        text = f"shares {name} with {counted(int(graph.degrees[identifier]) - 1, 'other node')}"
+        text += _circumstances(events, rows) if self.crowds[identifier] > 1 else ""
+        return Sign(text, rows[events.sources[rows] == node] if is_public else rows)
 
     def groups(self, flagged: np.ndarray) -> list[np.ndarray]:
-        pairs = []
-        for name, (_, worst, _) in self.found.items():
-            holders = flagged[self.surprises[name].values[flagged] >= self.scene.state["cutoff"] - 1]
+        """Holders of one identifier, if it counts for about as much as a flag."""
+        pairs, least = [], self.scene.state["cutoff"] - 1
+        for name, (_, worst, _) in self.columns.items():
+            surprise = self.surprises[name]
+            holders = flagged[surprise.beyond_chance[flagged] & (surprise.values[flagged] >= least)]
             _, first, place = np.unique(worst[holders], return_index=True, return_inverse=True)
             pairs.append((holders, holders[first[place]]))
         return linked_sets(flagged, *np.concatenate(pairs, axis=1))
 
+    @cached_property
+    def identifiers(self) -> dict[str, np.ndarray]:
+        """Those of each column of links and, where links run one way, the other targets."""
+        events = self.scene.graph.events
+        assert events is not None
+        targets, found = np.flatnonzero(np.diff(events.received_starts)), {}
+        codes = events.relation_codes[events.by_target[events.received_starts[targets]]]
+        for column in dict.fromkeys(relation.name for relation in events.relations if relation.link):
+            found[column] = targets[np.array([r.link and r.name == column for r in events.relations])[codes]]
+        ends = targets[~self.scene.is_identifier[targets]]
+        if not np.diff(events.sent_starts)[ends].any():
+            found[_ENDS] = ends
+        return {column: nodes for column, nodes in found.items() if len(nodes)}
 
-def _pairs(events: Events, is_column: np.ndarray, rows: slice) -> np.ndarray:
-    """Each holder and identifier in these rows once, as one number."""
-    linked = is_column[events.relation_codes[rows]]
-    return np.unique(events.sources[rows][linked].astype(np.int64) << 32 | events.targets[rows][linked])
+    def _is_widely_shared(self, column: str) -> bool:
+        """The log's own targets pass for identifiers only if they are as personal as devices are."""
+        events, sizes = self.scene.graph.events, self.scene.graph.degrees[self.identifiers[column]]
+        assert events is not None
+        if column != _ENDS:
+            return bool(_is_public(_holders_by_size(sizes))[sizes].sum() >= SEVERAL)
+        have_many_each = sizes.sum() >= LIFT * np.count_nonzero(np.diff(events.sent_starts))
+        return bool(have_many_each or sizes[sizes >= SEVERAL].sum() >= CUSTOM * sizes.sum())
+
+    def _judge(self, column: str, is_public: bool) -> tuple[np.ndarray, np.ndarray]:
+        """Each holder's surprise and worst identifier. The crowds at the identifiers are noted too."""
+        graph, identifiers = self.scene.graph, self.identifiers[column]
+        assert graph.events is not None
+        users = graph.degrees[identifiers]
+        is_shared = users > 1
+        holders, places = _holdings(graph.events, identifiers, is_shared)
+        sizes = np.where(is_shared, np.bincount(places, minlength=len(users)), users)
+        crowds = _suddenness(self.scene, identifiers, users) + _failures(users, sizes)
+        self.crowds[identifiers[is_shared]] = crowds[is_shared]
+        # Those who got in at a crowded address may be its victims, so only their rank counts against them.
+        by_size = np.zeros(len(sizes)) if is_public else _surprise_by_size(sizes)
+        surprises = np.where(by_size > 0, by_size + crowds, _rank_surprises(crowds, sizes))
+        rising = np.argsort(surprises[places], kind="stable")  # so that each holder keeps its worst
+        holders, places = holders[rising], places[rising]
+        values = np.where(np.diff(graph.events.sent_starts) > 0, np.float32(0), np.nan)
+        worst = np.zeros(graph.n_nodes, np.int32)
+        values[holders], worst[holders] = surprises[places], identifiers[places]
+        return values, worst
+
+
+def _holdings(events: Events, identifiers: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each holder of a wanted identifier, and the place of that. A failed attempt holds nothing."""
+    starts, entries = Edges(events.received_starts, events.by_target).entries(identifiers[wanted])
+    rows, places = events.by_target[entries], np.flatnonzero(wanted).repeat(np.diff(starts))
+    pairs = np.sort((places << 32 | events.sources[rows])[~_failed(events, rows)])
+    pairs = pairs[np.diff(pairs, prepend=-1) > 0]
+    return pairs & 0xFFFF_FFFF, pairs >> 32
+
+
+def _failed(events: Events, rows: np.ndarray) -> np.ndarray:
+    return np.zeros(len(rows), bool) if events.marks is None else events.marks[rows] & FAILED > 0
+
+
+def _suddenness(scene: Scene, identifiers: np.ndarray, users: np.ndarray) -> np.ndarray:
+    """The log-likelihood ratio of users that came in a far shorter time than is usual in this column.
+
+    The time is that of the middle half of an identifier's events, which a few strays do not stretch.
+    """
+    events = scene.graph.events
+    assert events is not None
+    if events.times is None:
+        return np.zeros(len(users))
+    first, last = events.received_starts[identifiers], events.received_starts[identifiers + 1] - 1
+    quarter = (last - first + 1) // 4
+    spans = events.times[events.by_target[last - quarter]] - events.times[events.by_target[first + quarter]]
+    days, has_span = spans / scene.day, (last > first) & ~np.isnan(spans)
+    usual = np.median(days[has_span].repeat(users[has_span])) if has_span.any() else 0
+    lift = min(usual, _MONTH) / np.maximum(days, CLOSE)
+    return (users - 1) / 2 * np.log(np.fmax(lift / LIFT, 1))
+
+
+def _failures(users: np.ndarray, holders: np.ndarray) -> np.ndarray:
+    """The log-likelihood ratio of users that only failed, against well over the column's share of those."""
+    failed = users - holders
+    chance = np.clip(LIFT * failed.sum() / users.sum(), CUSTOM, 1)
+    ratios = special.rel_entr(failed, users * chance) + special.rel_entr(holders, users * (1 - chance))
+    return np.where(failed > users * chance, ratios, 0)
+
+
+def _holders_by_size(sizes: np.ndarray) -> np.ndarray:
+    return np.bincount(sizes, sizes, minlength=SEVERAL + 1)
 
 
 def _surprise_by_size(sizes: np.ndarray) -> np.ndarray:
-    """For each number of holders, −log of the chance that a holder's identifier has so many.
+    """−log of the chance that a holder's identifier has so many.
 
-    Households of two to four set the scale: the share of holders who are in one, and the share of those whose
-    household has a third member, which is taken to hold for each further one.
+    Households set the scale: the share of holders who are in one, and the odds of a third member, which are
+    taken to hold for each further one.
     """
-    identifiers = np.bincount(sizes, minlength=5)
-    size = np.arange(len(identifiers))
-    holders = size * identifiers
-    in_household = (holders[2:5].sum() + 1) / (holders.sum() + 1)
-    each_further = np.clip((holders[3:5].sum() + 1) / (holders[2:5].sum() + 2), 0.1, 0.5)
-    surprise = -np.log(in_household) - (size - 2) * np.log(each_further)
-    return np.where((size < 2) | _is_public(identifiers), 0, surprise)
+    holders = _holders_by_size(sizes)
+    in_household = (holders[2:SEVERAL].sum() + 1) / (holders.sum() + 1)
+    each_further = np.clip((holders[3] + 1) / (holders[2] + 1), CUSTOM, _MOST_FURTHER)
+    surprises = -np.log(in_household) - (sizes - 2) * np.log(each_further)
+    return np.where((sizes < 2) | _is_public(holders)[sizes], 0, surprises)
 
 
-def _is_public(identifiers: np.ndarray) -> np.ndarray:
+def _is_public(holders: np.ndarray) -> np.ndarray:
     """Which sizes are those of a carrier's address or a placeholder: huge, or about those of very many."""
-    size = np.arange(len(identifiers))
-    holders = size * identifiers
-    half_as_large = np.minimum(size // 2 + 1, size)
-    their_number, their_holders = (
-        counts[::-1].cumsum()[::-1][half_as_large] for counts in (identifiers, holders)
-    )
-    are_many = (their_number >= 10) | (their_holders > _PUBLIC)
-    is_common = are_many & (their_holders >= _COMMON * holders.sum())
+    size, in_larger = np.arange(len(holders)), holders[::-1].cumsum()[::-1]
+    in_alike = in_larger[np.maximum(size // 2 + 1, SEVERAL)]
+    is_common = (size >= SEVERAL) & (in_alike > max(_PUBLIC, CUSTOM * holders.sum()))
     return is_common | (size > max(_PUBLIC, np.sqrt(holders.sum())))
+
+
+def _rank_surprises(values: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """−log of the share of holders whose identifier has this value or more, where it is above 0."""
+    surprises, some = np.zeros(len(values)), np.flatnonzero(values > 0)
+    places = np.unique(-values[some], return_inverse=True)[1]
+    n_reaching = np.bincount(places, sizes[some]).cumsum()[places]
+    surprises[some] = np.log((sizes.sum() + 1) / (n_reaching + 1))
+    return surprises
+
+
+def _circumstances(events: Events, rows: np.ndarray) -> str:
+    """Such as " within 25 hours, and 124 of the 143 attempts failed"."""
+    timed = rows[:0] if events.times is None else rows[~np.isnan(events.times[rows])]
+    text = f" {span_of(events, timed)}" if len(timed) else ""
+    if n_failed := _failed(events, rows).sum():
+        text += f", and {n_failed:,} of the {len(rows):,} attempts failed"
+    return text
