@@ -63,16 +63,22 @@ def spans(starts: np.ndarray, nodes: np.ndarray) -> np.ndarray:
 
 
 def outstanding_events(case: Case, nodes: np.ndarray) -> np.ndarray:
-    """The largest and the highest-scoring events of these nodes, which no sample may leave out."""
-    if case.graph.events is None:
+    """The highest-scoring events of these nodes, and the largest for their currency. No sample lacks them."""
+    events, scores = case.graph.events, case.whole_result.event_scores
+    if events is None:
         return np.empty(0, np.int64)
-    rows, chosen = all_events(case.graph, nodes), []
+    rows = all_events(case.graph, nodes)
     if len(rows) <= _OUTSTANDING:
         return rows
-    for column in (case.graph.events.amounts, case.whole_result.event_scores):
-        if column is not None:
-            chosen.append(rows[np.argpartition(-np.abs(column[rows]), _OUTSTANDING)[:_OUTSTANDING]])
-    return np.concatenate([rows[:0], *chosen])
+    measures = [] if scores is None else [scores[rows]]
+    if events.amounts is not None:
+        sizes, currencies = np.nan_to_num(np.abs(events.amounts[rows])), events.relation_codes[rows]
+        largest = np.full(len(events.relations), np.finfo(float).tiny)
+        np.maximum.at(largest, currencies, sizes)
+        measures.append(sizes / largest[currencies])
+    return np.concatenate(
+        [rows[:0], *(rows[np.argpartition(-each, _OUTSTANDING)[:_OUTSTANDING]] for each in measures)]
+    )
 
 
 def edge_rows(graph: Graph, node: int, neighbours: np.ndarray) -> np.ndarray:

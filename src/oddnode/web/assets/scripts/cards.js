@@ -42,13 +42,14 @@ export function evidenceCard(subject, onHighlight) {
   const parts = subject.item.members ? [] : (subject.details.evidence ?? []);
   const isTelling = (part) => part.text || (part.share == null ? part.percentile >= 90 : part.share >= TELLING_SHARE);
   function entry(part) {
-    const facts = [strength(part), part.n_events > 0 && counted(part.n_events, "event"), period(part)];
+    const facts = [strength(part), part.n_events > 0 && counted(part.n_events, "event")];
     return highlighter(subject, part.name, onHighlight, [
       html("b", capital(spaced(part.name))),
       part.share == null ? html("span") : meter(part.share),
       html("span.number", fixed(part.value)),
       html("span.text", capital(part.text || `a high value means: ${part.meaning}`)),
       html("span.soft", present(facts).join(" · ")),
+      period(part) && html("span.soft", period(part)),
     ]);
   }
   const rest = parts.filter((part) => !isTelling(part));

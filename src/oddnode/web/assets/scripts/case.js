@@ -9,7 +9,7 @@ import { networkCard } from "./network.js";
 import { about } from "./run.js";
 import { isComplete } from "./subject.js";
 import { has, standing, verdictOf, VERDICTS } from "./tags.js";
-import { capital, clipped, commas, counted, fixed, nameOf, period, typeOf } from "./words.js";
+import { capital, clipped, commas, counted, fixed, idBeside, nameOf, period, typeOf } from "./words.js";
 
 export let openCase = null;
 let views = [];
@@ -27,7 +27,7 @@ function groupHeading(group) {
 
 function nodeHeading(node) {
   const facts = [
-    node.name && html("span", { title: node.id }, clipped(node.id)),
+    idBeside(node),
     typeOf(node),
     node.rank && `rank ${commas(node.rank)} of ${commas(about.n_scored)}`,
     node.rank && `score ${fixed(node.score)}`,
@@ -61,6 +61,7 @@ function reasons({ item, details }) {
     reopened && `Reopened: ${reopened}`,
     details.raised && `From your verdicts: ${details.raised}`,
     isOverruled ? details.alerts?.at(-1)?.reason : own,
+    item.members && `Its first member, ${nameOf(item.members[0])}: ${item.members[0].reason}`,
   ];
   return (
     present(lines).length > 0 &&

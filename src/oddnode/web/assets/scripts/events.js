@@ -94,7 +94,7 @@ export function eventsCard(subject) {
 
   function drawTimeline(marked, isMarked) {
     const timesOf = (events) => present([...events].map((event) => event.time));
-    const times = timesOf(marked.size ? marked : subject.events);
+    const times = timesOf(timesOf(marked).length ? marked : subject.events);
     Object.assign(zoom, { hidden: !times.length, ariaPressed: shown.isZoomed });
     const [span, bins] = shown.isZoomed ? [extent(times), null] : [about.span, binsOf(subject)];
     const view = { directionOf: directionFor(subject), isMarked, reveal, span, bins };

@@ -4,7 +4,7 @@ import { linkTo } from "./address.js";
 import { html, present } from "./dom.js";
 import { about } from "./run.js";
 import { has, verdictOf, VERDICTS } from "./tags.js";
-import { capital, clipped, commas, counted, nameOf, spaced } from "./words.js";
+import { capital, commas, counted, idBeside, nameOf, spaced } from "./words.js";
 
 const STATES = { anomalous: "anomalous", normal: "normal", held: "on hold", reopened: "reopened", new: "new" };
 
@@ -15,7 +15,7 @@ export const badge = (state, text = STATES[state]) => html(`span.badge.${state}`
 /** A node's name with its id, since two people may share a name. */
 export function nodeLink(node) {
   const attributes = { href: linkTo(node), title: node.id, class: has(node, "flagged") && "flagged" };
-  return [html("a.node", attributes, nameOf(node)), node.name && html("span.aside", clipped(node.id))];
+  return [html("a.node", attributes, nameOf(node)), idBeside(node) && html("span.aside", idBeside(node))];
 }
 
 /** Its verdict, and whether it is on hold, reopened or new. */

@@ -24,13 +24,13 @@ export function flowLayout(root, links, { opened, widened }, room) {
     const partners = partnersOf(box.node, isOpen ? links : marked).filter(({ node }) => !placed.has(node));
     const most = (isOpen ? PARTNERS_A_SIDE : MARKED_PARTNERS) * 3 ** (widened.get(box.node.at) ?? 0);
     for (const [side, all] of bySide(partners, Math.sign(box.column))) {
-      const shown = firstPartners(all, most);
+      const shown = all.slice(0, side ? most : Math.ceil(most / 3));
       const beside = { column: box.column + side, depth: box.depth + 1, parent: box };
       for (const { node, ties } of shown) {
         placed.add(node);
         boxes.push({ ...beside, node, notes: tieLabels(ties, node) });
       }
-      if (shown.length < all.length) boxes.push({ ...beside, hidden: all.filter((each) => !shown.includes(each)) });
+      if (shown.length < all.length) boxes.push({ ...beside, hidden: all.slice(shown.length) });
     }
   }
   const countLeftOut = (box) => box.hidden && { more: box.hidden.filter(({ node }) => !placed.has(node)).length };
@@ -41,23 +41,14 @@ export function flowLayout(root, links, { opened, widened }, room) {
   );
 }
 
-/** Partners without a direction, such as devices, keep some places of their own. */
-function firstPartners(partners, most) {
-  const [flows, others] = [partners.filter(({ side }) => side), partners.filter(({ side }) => !side)];
-  return [...flows.slice(0, most), ...others.slice(0, Math.max(most - flows.length, Math.ceil(most / 3)))];
+/** Partners without a direction stay in the node's own column or, if none has one, go outward or to both sides. */
+function bySide(partners, outward) {
+  const hasFlows = partners.some(({ side }) => side);
+  return Map.groupBy(partners, ({ side }, at) => (hasFlows ? side : outward || (at % 2 ? -1 : 1)));
 }
 
-/** Partners without a direction go outward or, beside the middle column, to its emptier side. */
-function bySide(partners, outward) {
-  const counts = { [-1]: 0, 0: 0, 1: 0 };
-  for (const { side } of partners) counts[side] += 1;
-  return Map.groupBy(partners, ({ side }) => {
-    if (side || outward) return side || outward;
-    const emptier = counts[-1] < counts[1] ? -1 : 1;
-    counts[emptier] += 1;
-    return emptier;
-  });
-}
+/** The height of the box in another column that a box hangs from. */
+const hangsAt = (box) => (box.parent?.column === box.column ? hangsAt(box.parent) : (box.parent?.y ?? 0));
 
 function inColumns(boxes, room) {
   const columns = Map.groupBy(boxes, (box) => box.column);
@@ -68,7 +59,9 @@ function inColumns(boxes, room) {
   const width = Math.max(room, pitch * (count - 1) + boxWidth + 16);
   const height = ROW_HEIGHT * extent([...columns.values()].map((column) => column.length))[1] + 24;
   for (const [column, stack] of [...columns].sort(([a], [b]) => Math.abs(a) - Math.abs(b))) {
-    stack.sort((a, b) => (a.parent?.y ?? 0) - (b.parent?.y ?? 0));
+    stack.sort((a, b) => hangsAt(a) - hangsAt(b));
+    const root = stack.findIndex((box) => box.isRoot);
+    if (root >= 0) stack.splice((stack.length - 1) >> 1, 0, ...stack.splice(root, 1));
     const slack = (height - 24 - stack.length * ROW_HEIGHT) / 2;
     const pull = sum(stack.map((box) => (box.parent?.y ?? height / 2) - height / 2)) / stack.length;
     const middle = height / 2 + clamp(pull, slack);

@@ -21,7 +21,7 @@ export function ownColumns(event) {
   const cells = others.map(([name, cell]) => html("span", html("span.soft", `${name} `), spelled(cell)));
   const origin =
     originOf(event) && html("span.soft", { title: `${event.table}, row ${event.line}` }, clipped(originOf(event)));
-  const isNamed = isOneTable || (!event.id && event.line && !relation.link);
+  const isNamed = isOneTable || relation.link || (!event.id && event.line);
   return present([!isNamed && html("span.soft", relation.name), cells, origin]);
 }
 

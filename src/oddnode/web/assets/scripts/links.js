@@ -55,6 +55,7 @@ export function tieLabels(links, node) {
   if (inward.length && outward.length) return [`in: ${flowLabel(inward)}`, `out: ${flowLabel(outward)}`];
   if (flows.length) return [flowLabel(flows)];
   if (links.some((link) => (link.amount ?? link.rating) != null)) return [flowLabel(links)];
+  if (links[0].relation.link && links[0].source === node) return [`same ${links[0].relation.name}`];
   return [links[0].relation.link || about.relations.length > 1 ? links[0].relation.name : standingOf(node)];
 }
 

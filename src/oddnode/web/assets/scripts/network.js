@@ -8,7 +8,7 @@ import { networkDrawing } from "./shapes.js";
 import { fetchAround, isComplete } from "./subject.js";
 import { commas, counted } from "./words.js";
 
-const FIRST_MEMBERS = 16;
+const FIRST_MEMBERS = 12;
 const LONGEST_PATH = 60; // hops; more are drawn as partners
 
 /** The cycle or the chain that the events behind the reason make, as a function of the room to draw it in. */
@@ -106,5 +106,7 @@ function networkKey(subject, picture) {
     key(".link.against", "against", "negative rating"),
     key(".link.among", "among", "between partners"),
     html("span.hint", hint),
+    picture.querySelector(".more") &&
+      html("span", "Partners behind the reason are drawn first, then flagged ones, then the largest."),
   ];
 }

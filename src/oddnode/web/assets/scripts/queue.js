@@ -6,7 +6,7 @@ import { isReviewOrder, listedGroups, listedNodes } from "./filtering.js";
 import { badgesOf, beyondReport, groupTitle, membersOf } from "./labels.js";
 import { about, source } from "./run.js";
 import { has, index, isWaiting, noteOf, standing } from "./tags.js";
-import { clipped, commas, fixed, nameOf, period, typeOf } from "./words.js";
+import { commas, fixed, idBeside, nameOf, period, typeOf } from "./words.js";
 
 const FIRST_ROWS = 100;
 const NAMED_MEMBERS = 6;
@@ -33,11 +33,7 @@ export async function fetchQueue(place) {
 }
 
 function nodeRow(node) {
-  const asides = [
-    node.name && clipped(node.id),
-    about.types.length > 1 && typeOf(node),
-    node.group > 0 && `group ${node.group}`,
-  ];
+  const asides = [idBeside(node), about.types.length > 1 && typeOf(node), node.group > 0 && `group ${node.group}`];
   const dates = has(node, "flagged") && period(node);
   return [
     html("span.rank", node.rank && commas(node.rank)),

@@ -69,8 +69,9 @@ function nodeBox({ node, notes: given, isRoot }, label, width) {
   ]);
 }
 
-function moreBox({ more, parent }, width, { showMore, isPartial }) {
-  const text = `${isPartial(parent.node) ? "over " : ""}${commas(more)} more`;
+function moreBox({ more, parent, hidden: [{ side }] }, width, { showMore, isPartial }) {
+  const who = side ? (side < 0 ? " in" : " out") : "";
+  const text = `${isPartial(parent.node) ? "over " : ""}${commas(more)} more${who}`;
   const label = svg("text", { x: width / 2, y: 27 }, text);
   return svgButton("a.more", text, () => showMore(parent.node), frame(width), label);
 }

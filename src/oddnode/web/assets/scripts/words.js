@@ -17,6 +17,8 @@ export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const clipped = (text) =>
   text.length > LONGEST_NAME ? `${text.slice(0, LONGEST_NAME - 9)}…${text.slice(-8)}` : text;
 export const nameOf = (node) => clipped(node.name || node.id);
+/** The id to show beside a name, unless it only repeats that, as in "phone 0123". */
+export const idBeside = (node) => (node.name && !node.id.endsWith(` ${node.name}`) ? clipped(node.id) : "");
 export const signed = formatter({ maximumSignificantDigits: 3, signDisplay: "exceptZero" });
 export const typeOf = (node) => about.types[node.type] ?? "";
 export const standingOf = (node) => (node.rank ? `rank ${commas(node.rank)}` : typeOf(node));
