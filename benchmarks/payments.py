@@ -27,8 +27,9 @@ def payments(options, millions):
     n_accounts = int(millions * 100_000)
     folder = options.folder / str(n_accounts)
     folder.mkdir(parents=True, exist_ok=True)
-    in_fresh_process(make, folder, ["payments.csv"], n_accounts)
-    return folder / "payments.csv"
+    name = "cards.csv" if options.whole_rows else "payments.csv"
+    in_fresh_process(make, folder, [name], n_accounts)
+    return folder / name
 
 
 def run(*arguments, cap=None, watch=list):
@@ -118,6 +119,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("case", choices=cases)
     parser.add_argument("--millions", type=float, nargs="+", default=[1, 10])
+    parser.add_argument("--whole-rows", action="store_true", help="with an id and three categories")
     parser.add_argument("--gb", type=float, default=2.5)
     parser.add_argument("--compare", action="store_true", help="also run without the cap")
     parser.add_argument("--folder", type=Path)

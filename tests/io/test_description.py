@@ -1,5 +1,7 @@
 """The description file, and the command that writes it."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -161,3 +163,11 @@ def test_serials_can_be_called_dates_and_a_reference_a_measure(folder, save, col
     graph = read_graph(save("g.toml", text))
     assert column(graph, "opened") == {"a": 19753, "b": None, "c": 19754}
     assert column(graph, "mean ref sent")["a"] == 7
+
+
+def test_released_descriptions_give_the_graphs_that_they_gave():
+    first, second = (read_graph(Path(__file__).parent / f"released/format-{n}.toml") for n in (1, 2))
+    assert first.fingerprint == "5-6-09a4a479-d193413d-431cd63a"
+    assert second.has_fingerprint(first.fingerprint)
+    assert (list(second.events.categories), np.count_nonzero(second.events.marks)) == (["channel"], 2)
+    assert first.labels.tolist() == second.labels.tolist() == [0, 1, -1, -1, -1]
