@@ -10,7 +10,7 @@ import pytest
 
 from oddnode import OddnodeError, read_graph
 from oddnode.cli import run
-from oddnode.graph.events import FAILED, REVERSAL
+from oddnode.graph.events import FAILED
 from oddnode.io import read_again
 from oddnode.io.loading import load
 from oddnode.io.opening import Opened
@@ -145,8 +145,8 @@ def test_later_rows_may_be_none_but_not_of_other_columns(payments):
 
 def test_the_manuals_queries_do_what_it_says(described):
     manual = (Path(__file__).parents[2] / "docs/description.md").read_text(encoding="utf-8")
-    text = "payer,payee,amount,code,type\na,b,250,00,purchase\nb,c,100,51,refund\n"
+    text = "payer,payee,amount,code\na,b,250,00\nb,c,100,51\n"
     queries = re.findall(r"`(select .*?)`", manual)
-    cents, codes, refunds = (read_graph(described(sql, text=text)).events for sql in queries)
+    cents, codes = (read_graph(described(sql, text=text)).events for sql in queries)
     assert cents.amounts.tolist() == [2.5, 1]
-    assert (codes.marks.tolist(), refunds.marks.tolist()) == ([0, FAILED], [0, REVERSAL])
+    assert codes.marks.tolist() == [0, FAILED]

@@ -168,6 +168,21 @@ def test_a_reversal_is_no_second_payment(payments, same, ends):
     same(graph, read_graph(payments))
 
 
+def test_a_refund_may_be_told_by_its_type_alone(payments, same):
+    rows = pd.concat(
+        [payments.assign(type="purchase"), payments[:20].assign(type="Refund")], ignore_index=True
+    )
+    graph = read_graph(rows)
+    assert (graph.events.marks == REVERSAL).tolist() == (category(graph.events, "type") == "Refund").tolist()
+    same(graph, read_graph(payments))
+
+
+def test_of_two_outcomes_the_one_that_tells_of_failures_counts(payments):
+    results = np.resize(["approved", "approved", "declined", "approved"], len(payments))
+    events = read_graph(payments.assign(status="posted", result=results)).events
+    assert (list(events.categories), np.count_nonzero(events.marks)) == (["status"], 100)
+
+
 def test_a_negative_weight_stays_a_number(payments):
     events = read_graph(
         payments.drop(columns="amount").assign(weight=np.resize([1, -1], len(payments)))

@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 import duckdb
 
+from oddnode.engine.workers import thread_count
 from oddnode.errors import OddnodeError
 from oddnode.io.limits import pass_on_interrupt
 from oddnode.memory import available_memory
@@ -25,6 +26,7 @@ def database() -> Iterator[Database]:
             "autoload_known_extensions": False,
             "python_enable_replacements": False,
             "temp_directory": spill,
+            "threads": thread_count(),
             "memory_limit": f"{max(_SHARE_OF_MEMORY * available_memory(), _LEAST_MEMORY):.0f}B",
         }
         with duckdb.connect(config=settings) as db:  # type: ignore[arg-type]

@@ -15,7 +15,7 @@ from oddnode.io.schema import names
 from oddnode.io.schema.cells import Cells, key_sql
 from oddnode.io.schema.description import MEASURES
 from oddnode.io.schema.links import only_used, read_links, recoded
-from oddnode.io.schema.meanings import is_credit, level, outcome_mark
+from oddnode.io.schema.meanings import is_credit, is_reversal, level, outcome_mark
 from oddnode.io.schema.roles import Roles
 from oddnode.io.schema.sides import sides_of
 from oddnode.io.schema.spellings import plain
@@ -86,11 +86,16 @@ def _details(roles: Roles, cells: Cells, notes: list[str]) -> Details:
         for at in roles.columns("clock") * details.dated:
             details.times = with_clock(details.times, table, at, cells.spellings(at))
     details.values = {roles.titles[at]: cells.measure(at) for at in roles.columns(*MEASURES)}
-    details.categories = {roles.titles[at]: _category(cells, at) for at in roles.columns("category")}
+    details.categories = {roles.titles[at]: _category(cells, at) for at in roles.columns("category", "type")}
     for at in roles.columns("label"):
         details.labels = _labels(roles, cells, at)
     for at in roles.columns("outcome"):
         details.marks = _outcomes(roles, cells, at, notes)
+    for at in roles.columns("type"):
+        codes, levels = details.categories[roles.titles[at]]
+        marks = take(REVERSAL * np.array([*map(is_reversal, levels), 0], np.uint8), codes)
+        details.marks = marks if details.marks is None else marks | details.marks
+        notes.append(f"{table.name}: {counted(np.count_nonzero(marks), 'refund')} by {roles.titles[at]!r}.")
     if roles.is_ledger or entry.sign in ("reversal", "ignored"):
         _follow_the_money(details, roles, cells, notes)
     return details

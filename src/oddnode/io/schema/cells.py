@@ -14,7 +14,7 @@ from oddnode.io.schema.times import read_times, time_sql
 from oddnode.io.schema.values import as_numbers
 from oddnode.io.table import Scanned, Spellings, Table
 
-_CODED = ("link", "clock", "currency", "category", "outcome", "direction", "label")
+_CODED = ("link", "clock", "currency", "category", "outcome", "type", "direction", "label")
 _INFINITIES = ("inf", "infinity")
 
 

@@ -22,7 +22,7 @@ TIME_UNITS = ("steps", "seconds", "milliseconds", "microseconds", "nanoseconds",
 ROLES = {
     "edges": (
         *("source", "target", "time", "clock", *NUMBERS, "currency", "direction"),
-        *("id", "outcome", "category", "label", "link", "ignore"),
+        *("id", "outcome", "type", "category", "label", "link", "ignore"),
     ),
     "nodes": ("id", "label", *KINDS, "link", "ignore"),
 }

@@ -1,8 +1,11 @@
 """The role of every column of an edge table, and all else that loading it needs to be told."""
 
+from contextlib import suppress
+
 import numpy as np
 
 from oddnode.errors import OddnodeError, unknown
+from oddnode.graph.batches import take
 from oddnode.io.database import identifier
 from oddnode.io.limits import check_rows
 from oddnode.io.notes import listed
@@ -10,14 +13,14 @@ from oddnode.io.schema import names
 from oddnode.io.schema.cells import Cells
 from oddnode.io.schema.description import MEASURES, NUMBERS
 from oddnode.io.schema.ends import check_ends, end_columns, log_ends
-from oddnode.io.schema.ledgers import infer_direction, infer_two_columns, is_statement, sign_of
-from oddnode.io.schema.meanings import are_outcomes
+from oddnode.io.schema.ledgers import infer_direction, infer_refunds, infer_two_columns, is_statement, sign_of
+from oddnode.io.schema.meanings import are_outcomes, outcome_mark
 from oddnode.io.schema.measures import currency_columns, infer_by_sample, infer_by_values, infer_currency
 from oddnode.io.schema.roles import Options, Roles
 from oddnode.io.schema.sides import infer_sides
 from oddnode.io.schema.spellings import is_date
 from oddnode.io.schema.times import are_moments, holds_numbers, settle_unit
-from oddnode.io.schema.values import as_verdicts
+from oddnode.io.schema.values import Misfit, as_verdicts
 from oddnode.io.table import SAMPLE_ROWS, Table
 
 MOST_LEVELS = np.iinfo(np.int16).max
@@ -75,6 +78,7 @@ def infer_edges(roles: Roles, cells: Cells, bipartite: bool | None) -> None:
     check_ends(roles, cells)
     if entry.sign is None and roles.columns("amount", "debit"):
         entry.sign = sign_of(roles, cells)
+    infer_refunds(roles, cells)
     for at in roles.columns("label"):
         if entry.anomalous and 1 not in as_verdicts(known := cells.spellings(at).texts, entry.anomalous):
             raise unknown(f"anomalous value in {roles.titles[at]!r} of {table.name}:", entry.anomalous, known)
@@ -119,14 +123,23 @@ def _infer_categories(roles: Roles, cells: Cells) -> None:
         elif names.tells_label(name) or any(names.key(text) in _ACCUSATIONS for text in texts):
             roles.leave_out(at, "may give a label away")
         else:
-            is_outcome = not roles.columns("outcome") and are_outcomes(name, _spread_out(texts, codes))
-            roles.of[at] = "outcome" if is_outcome else "category"
+            roles.of[at] = "category"
+    _infer_outcome(roles, cells)
     infer_direction(roles, cells)
 
 
-def _spread_out(texts: list[str], codes: np.ndarray) -> list[str]:
-    """Some cells from all over a column."""
-    return [texts[code] for code in codes[:: len(codes) // SAMPLE_ROWS + 1].tolist() if code >= 0] or texts
+def _infer_outcome(roles: Roles, cells: Cells) -> None:
+    """Of several categories that hold outcomes, the one that marks most rows."""
+    n_marked = {}
+    for at in [] if roles.columns("outcome") else sorted(set(roles.columns("category")) - roles.stated):
+        name, (texts, (codes,)) = roles.table.columns[at], cells.spellings(at)
+        spread_out = [texts[code] for code in codes[:: len(codes) // SAMPLE_ROWS + 1].tolist() if code >= 0]
+        if are_outcomes(name, spread_out or texts):
+            with suppress(Misfit):  # a rare code among the words
+                marked = np.array([*(outcome_mark(name, text) > 0 for text in texts), False])
+                n_marked[at] = int(np.count_nonzero(take(marked, codes)))
+    if n_marked:
+        roles.of[max(n_marked, key=n_marked.__getitem__)] = "outcome"
 
 
 def _infer_time_unit(roles: Roles, cells: Cells) -> None:
@@ -150,7 +163,18 @@ def _how(roles: Roles) -> list[str]:
     is_unsure = len(titles) == 2 and table.headed and not any(map(names.is_role, titles))
     if is_unsure and roles.columns("amount") and not roles.is_ledger:
         sentences.append(f"Amounts go from {titles[0]!r}; if not, give --source-column.")
-    for role in ("time", "clock", *MEASURES, *names.SIDES, "direction", "id", "outcome", "category", "label"):
+    for role in (
+        "time",
+        "clock",
+        *MEASURES,
+        *names.SIDES,
+        "direction",
+        "id",
+        "outcome",
+        "type",
+        "category",
+        "label",
+    ):
         if columns := roles.columns(role):
             unit = f" ({roles.entry.time_unit})" if role == "time" and roles.entry.time_unit else ""
             title = _TITLES.get(role, role.capitalize())

@@ -7,7 +7,7 @@ import numpy as np
 from oddnode.io.schema import names
 from oddnode.io.schema.cells import Cells
 from oddnode.io.schema.ends import varied_ids
-from oddnode.io.schema.meanings import side_of
+from oddnode.io.schema.meanings import is_reversal, side_of
 from oddnode.io.schema.roles import Roles
 from oddnode.io.schema.spellings import is_number
 from oddnode.io.schema.values import is_missing
@@ -60,6 +60,17 @@ def infer_direction(roles: Roles, cells: Cells) -> None:
         could_be = has_accounts and names.words(name)[-1:] in _KINDS and "card" not in names.key(name)
         if (is_named or (could_be and sides >= set(names.SIDES))) and not (None in sides and is_signed):
             roles.of[at] = "direction"
+            return
+
+
+def infer_refunds(roles: Roles, cells: Cells) -> None:
+    """Outside a ledger, a category such as `type` may be all that tells a refund from a payment."""
+    if roles.is_ledger or roles.columns("type") or not roles.columns("amount"):
+        return
+    for at in sorted(set(roles.columns("category")) - roles.stated):
+        is_kind = names.words(roles.table.columns[at])[-1:] in _KINDS
+        if is_kind and any(map(is_reversal, cells.spellings(at).texts)):
+            roles.of[at] = "type"
             return
 
 

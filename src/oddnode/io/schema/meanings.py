@@ -50,6 +50,10 @@ def are_outcomes(column: str, cells: list[str]) -> bool:
     return is_named and 2 * sum(map(_is_outcome, cells)) > len(cells)
 
 
+def is_reversal(text: str) -> bool:
+    return _mark_of(text) == REVERSAL
+
+
 def side_of(text: str) -> str | None:
     """Whether a ledger's flag says "debit" or "credit"."""
     return _SIDES.get(names.key(plain(text)) or plain(text))
