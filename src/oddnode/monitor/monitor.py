@@ -176,14 +176,10 @@ class Monitor:
         flagged = np.flatnonzero(judged.flagged)
         if view and len(flagged):
             flagged = flagged[~search.is_allowed(view, rows, flagged, judged.suspects[flagged])]
-        scores, reasons = (
-            judged.scores.astype(np.float64),
-            list(judged.reasons(flagged)) if len(flagged) else [],
-        )
-        suspects, day = judged.suspects[flagged], self._state.facts.day
-        for group in search.broken_habits(rows, flagged, suspects, scores[flagged], reasons, day):
-            record(self._state, rows, group)
-        return scores, dict(zip(flagged.tolist(), reasons, strict=True))
+        sightings, reasons = search.broken_habits(rows, judged, flagged, self._state.facts.day)
+        for sighting in sightings:
+            record(self._state, rows, [sighting])
+        return judged.scores.astype(np.float64), reasons
 
     def _apply_rules(self, view: View, rows: Rows, scores: np.ndarray, reasons: dict[int, str]) -> None:
         """Raise their alerts, and lift the new events that they select over the flag line."""

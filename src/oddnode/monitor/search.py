@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from oddnode.detectors.auto.habits import Judged
 from oddnode.detectors.findings import Finding
 from oddnode.detectors.result import RULE, Result
 from oddnode.graph import Graph
@@ -15,17 +16,25 @@ from oddnode.monitor.state import State
 from oddnode.spelling import clip
 
 HABIT = "habit"
+_MOST_DESCRIBED = 2000  # events of a batch that get words of their own, which take far longer than a score
 
 
 def broken_habits(
-    rows: Rows, flagged: np.ndarray, suspects: np.ndarray, scores: np.ndarray, reasons: list[str], day: float
-) -> Iterator[list[Sighting]]:
-    """One for each spell of flagged events at a node. The other arrays follow the positions in `flagged`."""
-    for spell in _spells(suspects, rows.times[flagged], day):
-        peak = spell[scores[spell].argmax()]
-        yield [
-            Sighting(rows.nodes[suspects[peak]], HABIT, float(scores[peak]), reasons[peak], flagged[spell])
-        ]
+    rows: Rows, judged: Judged, flagged: np.ndarray, day: float
+) -> tuple[list[Sighting], dict[int, str]]:
+    """One for each spell of these flagged events at a node, and the reason of each event."""
+    if not len(flagged):
+        return [], {}
+    spells = [flagged[spell] for spell in _spells(judged.suspects[flagged], rows.times[flagged], day)]
+    peaks = [int(spell[judged.scores[spell].argmax()]) for spell in spells]
+    described = np.union1d(peaks, flagged[np.argsort(-judged.scores[flagged])[:_MOST_DESCRIBED]])
+    texts = dict(zip(described.tolist(), judged.reasons(described), strict=True))
+    sightings, reasons = [], {}
+    for spell, peak in zip(spells, peaks, strict=True):
+        node = rows.nodes[judged.suspects[peak]]
+        sightings.append(Sighting(node, HABIT, float(judged.scores[peak]), texts[peak], spell))
+        reasons |= dict.fromkeys(spell.tolist(), f"one of a spell of odd events, at its worst: {texts[peak]}")
+    return sightings, reasons | texts
 
 
 def is_allowed(view: View, rows: Rows, flagged: np.ndarray, suspects: np.ndarray) -> np.ndarray:

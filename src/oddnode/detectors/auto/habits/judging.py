@@ -1,7 +1,7 @@
 """The pass over a whole log, and over new rows as they arrive."""
 
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -14,6 +14,8 @@ from oddnode.detectors.auto.habits.words import Words
 from oddnode.engine.scratch import allocate
 from oddnode.engine.workers import in_background, map_ranges, thread_count
 from oddnode.graph import Events
+from oddnode.kernels.ordering import group_by_node
+from oddnode.matrices import frozen
 from oddnode.storage import Tree
 
 ODD = np.log(20)  # the surprise from which an event is worth words
@@ -28,13 +30,23 @@ class Judged:
     flagged: np.ndarray
     suspects: np.ndarray
     by_target: np.ndarray  # whether that node is the target
-    details: dict[End, np.ndarray]
+    details: Callable[
+        [End, np.ndarray], np.ndarray
+    ]  # of some rows, which are worked out again when asked for
     words: Words
 
     def reasons(self, positions: np.ndarray) -> list[str]:
-        ends = [ENDS[is_target] for is_target in self.by_target[positions].tolist()]
-        rows = np.asarray(positions).reshape(-1, 1)
-        return [self.words.run(row, self.details[end][row], end) for row, end in zip(rows, ends, strict=True)]
+        texts = {}
+        for end, rows in zip(
+            ENDS, (positions[~self.by_target[positions]], positions[self.by_target[positions]]), strict=True
+        ):
+            if len(rows):
+                details = self.details(end, rows)
+                texts |= {
+                    row: self.words.run(rows[at : at + 1], details[at : at + 1], end)
+                    for at, row in enumerate(rows.tolist())
+                }
+        return [texts[row] for row in positions.tolist()]
 
 
 class Habits:
@@ -57,17 +69,28 @@ class Habits:
         A summary knows its counterparties by their `keys`, which must be the same in every batch.
         """
         log, n_rows = Log(rows, self.norms), len(rows.sources)
-        details = {end: np.zeros(n_rows + 1, DETAIL) for end in ENDS}
+        nodes = dict(zip(ENDS, (rows.sources, rows.targets), strict=True))
+        short_keys, pasts = (keys >> np.uint64(34)).astype(np.int32), summaries.view(PAST)
+        pasts_before = pasts.view(np.uint8).copy()
 
-        short_keys = (keys >> np.uint64(34)).astype(np.int32)
-
-        def over_line(end: End) -> np.ndarray:
-            actions = log.actions(slice(None), end)
+        def run(end: End, chosen: np.ndarray, pasts: np.ndarray, details: np.ndarray) -> np.ndarray:
+            actions = log.actions(chosen, end)
             places = np.where(actions.nodes < 0, -1, 2 * actions.nodes + np.int32(ENDS.index(end)))
             partners = np.where(actions.partners < 0, -1, short_keys[actions.partners])
-            actions = actions._replace(nodes=places, partners=partners)
-            evidence = judge(actions, self.peers[end], summaries.view(PAST), details[end])
+            return judge(actions._replace(nodes=places, partners=partners), self.peers[end], pasts, details)
+
+        def over_line(end: End) -> np.ndarray:
+            """A node's rows are taken together, while its summary is in the processor's cache."""
+            order, evidence = np.empty(n_rows, np.int32), np.empty(n_rows, np.float32)
+            group_by_node(frozen(nodes[end], np.int32), np.zeros(len(keys) + 1, np.int64), order)
+            evidence[order] = run(end, order, pasts, np.zeros(1, DETAIL))
             return evidence - self.norms["lines"][end]
+
+        def details_of(end: End, wanted: np.ndarray) -> np.ndarray:
+            chosen = np.flatnonzero(np.isin(nodes[end], nodes[end][wanted]))
+            details = np.zeros(len(chosen) + 1, DETAIL)
+            run(end, chosen, pasts_before.copy().view(PAST), details)
+            return details[np.searchsorted(chosen, wanted)]
 
         calls = [partial(over_line, end) for end in ENDS]
         sent, received = (
@@ -78,7 +101,7 @@ class Habits:
         log_odds, by_target = np.maximum(sent, received), received > sent
         suspects = np.where(by_target, rows.targets, rows.sources)
         return Judged(
-            np.logaddexp(0, log_odds), log_odds > 0, suspects, by_target, details, Words(rows, self.norms)
+            np.logaddexp(0, log_odds), log_odds > 0, suspects, by_target, details_of, Words(rows, self.norms)
         )
 
     def evidence(self, events: Events, end: End) -> Iterator[tuple[np.ndarray | slice, np.ndarray]]:
