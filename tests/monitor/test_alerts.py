@@ -130,8 +130,8 @@ path = "history.csv"
 path = "accounts.csv"
 
 [[rule]]
-name = "round sum"
-sql = "select transaction_id as id from events where amount = 77"
+name = "odd sum"
+sql = "select transaction_id as id from events where amount = 17.777"
 
 [[rule]]
 name = "watch-list"
@@ -157,11 +157,11 @@ def test_rules_and_allowances_hold_for_detect_and_watch_alike(log, save):
     path = save("bank.toml", RULES)
     with oddnode.Monitor(oddnode.Auto().fit(oddnode.read_graph(path))) as monitor:
         monitor.update(history, sweep=False)
-        row = numbered(pays("p9", "p10", [21 * 86400], 77), "r").to_dict("records")[0]
+        row = numbered(pays("p9", "p10", [21.6 * 86400], 0), "r").assign(amount=17.777).to_dict("records")[0]
         update = monitor.update(row)
-        assert (update.events["flagged"][0], update.events["reason"][0]) == (True, "rule “round sum”")
+        assert (update.events["flagged"][0], update.events["reason"][0]) == (True, "rule “odd sum”")
         assert frame(update.alerts)[["node", "kind", "reason", "events"]].values.tolist() == [
-            ["p9", "rule", "rule “round sum”", "r0"]
+            ["p9", "rule", "rule “odd sum”", "r0"]
         ]
 
         allowed = monitor.update(numbered(spree("p7", 23), "a"))  # on the allowance's last day
@@ -182,4 +182,4 @@ def test_rules_and_allowances_hold_for_detect_and_watch_alike(log, save):
     graph = oddnode.read_graph(path)
     ranked = frame(oddnode.score_table(monitor.model, graph))
     assert ranked[ranked.node == "p9"].flagged.item()
-    assert "rule “round sum”" in ranked[ranked.node == "p9"].reason.item()
+    assert "rule “odd sum”" in ranked[ranked.node == "p9"].reason.item()
