@@ -112,6 +112,7 @@ def description():
         "amount": [5.5 + at if at else -6.5 for at in range(n)],
         "currency": ["EUR", "USD"] * (n // 2),
         "status": ["approved", "declined", "approved", "approved"] * (n // 4),
+        "type": ["purchase"] * (n - 4) + ["refund"] * 4,
         "port": [80, 443] * (n // 2),
         "device": [f"d{at % 9}" for at in range(n)],
     }
@@ -132,6 +133,7 @@ CELLS = {
     "amount": [[1.5, -20.0, 0.0, None], [3, 40], ["12.50", "1,200.75"]],
     "currency": [["EUR", " gbp", None]],
     "status": [["approved", "Declined", "refunded", None]],
+    "type": [["purchase", "Refund", None]],
     "port": [[80, 22], ["443", "443.0", None]],
     "device": [["d1", "A@B.example", "n/a", None]],
 }

@@ -17,7 +17,7 @@ from oddnode.io.ids import tidy_id
 from oddnode.io.schema import spellings
 from oddnode.io.schema.description import MEASURES
 from oddnode.io.schema.links import identifier
-from oddnode.io.schema.meanings import level, outcome_mark
+from oddnode.io.schema.meanings import is_reversal, level, outcome_mark
 from oddnode.io.schema.times import as_seconds
 from oddnode.io.schema.values import Misfit, is_missing
 from oddnode.monitor.rows import Rows, link_order
@@ -34,6 +34,7 @@ _PLAIN_ROLES = {
     "id",
     "outcome",
     "category",
+    "type",
     "link",
     *_UNREAD,
 }
@@ -95,7 +96,7 @@ class _Layout:
         self.needed = {name for name, role in roles.items() if role not in _UNREAD}
         self.named = {role: name for name, role in roles.items()}
         self.measures = [name for name, role in roles.items() if role in MEASURES]
-        self.categories = [name for name, role in roles.items() if role == "category"]
+        self.categories = [name for name, role in roles.items() if role in ("category", "type")]
         links = (Relation(name, link=True) for name, role in roles.items() if role == "link")
         self.links = sorted(links, key=link_order)
         self.counted: dict[str, Any] = {role: self.named.get(role) for role in ("amount", "rating", "count")}
@@ -178,6 +179,8 @@ class _Layout:
     def _values_and_mark(self, record: Record) -> tuple[list[float], int]:
         values, outcome = [self._number(record[name]) for name in self.measures], self.named.get("outcome")
         mark = outcome_mark(outcome, text) if outcome and (text := _text(record[outcome])) else 0
+        if "type" in self.named and is_reversal(level(_text(record[self.named["type"]]))):
+            mark |= REVERSAL
         if (amount := self.counted["amount"]) and values[self.measures.index(amount)] < 0:
             if self.entry.get("sign") != "reversal":
                 raise _Doubt
