@@ -34,6 +34,7 @@ def test_a_chain_is_drawn_as_its_path_and_the_table_opens_on_it(page):
     expect(page.locator("#events tbody tr").first.locator(".own span:not(span span)")).to_have_text(
         ["payments", "channel wire", "T0000"]
     )
+    expect(page.locator(".behind > span")).to_contain_text(["Received 899.00 EUR", "Sent 898.00 EUR"])
     expect(page.locator("#events .score.high")).to_have_text(["4.25"] * 4)
     expect(page.locator(".facts")).to_contain_text("2026-03-22")
 

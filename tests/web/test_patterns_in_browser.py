@@ -1,7 +1,8 @@
 """What `auto` finds in a simulated bank, as both hosts show it."""
 
+import numpy as np
 import pytest
-from web.driving import expect
+from web.driving import expect, visit
 
 import oddnode
 from oddnode.explain import explain
@@ -49,3 +50,16 @@ def test_a_node_in_a_cycle_is_drawn_in_it_and_leads_to_its_group(page, cycle):
     expect(page.locator("#case h2")).to_have_text(f"Cycle: {len(cycle.nodes)} nodes")
     expect(page.locator("#members a")).to_have_text(cycle.nodes)
     expect(page.locator(".link.marked")).to_have_count(len(cycle.nodes))
+
+
+def test_a_habit_stands_beside_the_events_that_broke_it(host):
+    times = 1.77e9 + 86_400 * np.tile(np.arange(30), 200)
+    amounts = np.random.default_rng(0).uniform(20, 40, len(times)).round(2)
+    amounts[29] = 2271
+    cards, shops = np.repeat(np.arange(200), 30), np.arange(len(times)) % 7
+    rows = {"payer": [f"card{at}" for at in cards], "payee": [f"shop{at}" for at in shops]}
+    graph = oddnode.read_graph(rows | {"time": times, "amount": amounts})
+    page = host(oddnode.Auto(n_jobs=1).fit(graph), graph)
+    visit(page, "card0")
+    expect(page.locator("#habit ul")).to_contain_text("29 ")
+    expect(page.locator("#habit ol li")).to_contain_text(["2,271.00 to shop1"])

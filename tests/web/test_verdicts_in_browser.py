@@ -301,3 +301,12 @@ def test_the_reports_command_shows_the_same_results_and_a_verdict_survives_kill_
         process.wait()
     (file,) = tmp_path.glob("*.verdicts")
     assert VerdictFile(file).history(judged)[-1].anomalous
+
+
+def test_a_node_that_a_verdict_raises_says_why_and_marks_the_path(shapes, open_page):
+    with serving(*shapes) as (server, review):
+        review.judge("ali", True)
+        clue = review.clue(review.position("dana"))
+        page = open_page(f"{server.address}#node=dana")
+        expect(page.locator(".reason")).to_contain_text("From your verdicts")
+        assert page.locator("#events tr.marked").count() == len(clue.events) > 0

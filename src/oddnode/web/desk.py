@@ -13,7 +13,7 @@ from oddnode.spelling import clip, counted
 from oddnode.web import summary
 from oddnode.web.alerts import Alerts
 from oddnode.web.events import ends_of, event_columns, event_counts, latest_events, outstanding_events
-from oddnode.web.evidence import evidence_of, group_evidence, marked_events, neighbour_pairs
+from oddnode.web.evidence import clue_evidence, evidence_of, group_evidence, marked_events, neighbour_pairs
 from oddnode.web.index import attribute_words, in_order_of_id, index_of, own_words, standing_tags
 from oddnode.web.nodes import attributes_of, node_columns
 from oddnode.web.totals import bins_of, link_columns
@@ -90,7 +90,11 @@ class Desk:
         details = next(attributes_of(self._graph, nodes)) | next(evidence_of(self._case, nodes))
         details["history"] = [vars(entry) | {"evidence": None} for entry in self._review.history(id)]
         details["alerts"] = self._alerts.by_node.get(int(nodes[0]), [])
-        details["raised"] = self._review.clue(int(nodes[0])).text
+        clue, own = self._review.clue(int(nodes[0])), details["evidence"]
+        details["evidence"] = (
+            own + clue_evidence(clue) if self._case.flagged[nodes[0]] else clue_evidence(clue) + own
+        )
+        details["raised"] = clue.text
         return self._with_events(nodes, most, details)
 
     def group(self, number: int, most: int) -> Answer | None:

@@ -12,10 +12,10 @@ from oddnode.explain.node import Explanation, explanations
 from oddnode.explain.reasons import ORDINARY
 from oddnode.graph import Graph
 from oddnode.spelling import counted
+from oddnode.verdicts.scored import Clue
 from oddnode.web.events import edge_rows, json_numbers
 
 _MARKED = 2000  # events behind one reason; the page says how many more there are
-_SAMPLE = 100_000  # of the scores, for their median
 
 
 def evidence_of(case: Case, nodes: np.ndarray) -> Iterator[dict[str, Any]]:
@@ -30,7 +30,7 @@ def evidence_of(case: Case, nodes: np.ndarray) -> Iterator[dict[str, Any]]:
         differences = [
             [each.column, *spell_apart(each.value, each.neighbours, each.usual)] for each in found.columns
         ]
-        details = {"evidence": parts, "differences": differences, "habit": _habit(case, node)}
+        details = {"evidence": parts, "differences": differences, "habit": _habit(case, node, findings)}
         yield details | {"sentence": _sentence(case, node, found)} | _surroundings(case.graph, node, found)
 
 
@@ -39,6 +39,12 @@ def group_evidence(case: Case, number: int) -> dict[str, Any]:
     kind, members = case.kinds_and_groups[number - 1]
     findings = [each for node in members.tolist() for each in case.findings.at(node)]
     return {"name": kind} | _marking(findings, kind)
+
+
+def clue_evidence(clue: Clue) -> list[dict[str, Any]]:
+    """What the verdicts so far hold against a node, as one more part of its evidence."""
+    marking = {"events": clue.events[:_MARKED].tolist(), "n_events": len(clue.events)}
+    return [{"name": "your verdicts", "text": clue.text} | marking] if clue.text else []
 
 
 def marked_events(details: dict[str, Any]) -> np.ndarray:
@@ -62,9 +68,17 @@ def _marking(findings: list[Finding], kind: str, most: int | None = None) -> dic
     return {"events": rows[:most], "n_events": len(rows), "start": start, "end": end}
 
 
-def _habit(case: Case, node: int) -> list[str]:
+def _habit(case: Case, node: int, findings: list[Finding]) -> dict[str, list[Any]]:
+    """What the node does apart from the events that are held against it, and the rows of those."""
     habits = getattr(case.model, "habits", None)
-    return [] if habits is None or case.graph.events is None else habits.usual(case.graph.events, node)
+    if habits is None or case.graph.events is None:
+        return {"usual": [], "broken_by": []}
+    odd = [finding.events for finding in findings if finding.flags or finding.kind == "habit"]
+    rows = np.concatenate([np.empty(0, int), *odd])
+    return {
+        "usual": habits.usual(case.graph.events, node, without=rows),
+        "broken_by": rows[:_MARKED].tolist(),
+    }
 
 
 def _shares_of_flag_line(case: Case, nodes: np.ndarray) -> dict[str, list[float | None]]:
@@ -73,7 +87,7 @@ def _shares_of_flag_line(case: Case, nodes: np.ndarray) -> dict[str, list[float 
     Only parts that add up to the score have such a share.
     """
     result = case.result
-    way = result.threshold - np.median(result.scores[:: len(result.scores) // _SAMPLE + 1])
+    way = result.threshold - sum(usual[len(usual) // 2] for usual in case.usual_parts.values())
     shares = case.excesses(case.rows[nodes]) / (way if case.parts_add_up and way > 0 else np.nan)
     return dict(zip(result.parts, map(json_numbers, shares.round(3)), strict=True))
 

@@ -3,7 +3,7 @@
 import { card, fill, html, oneTabStop, present, table } from "./dom.js";
 import { badge, badgesOf, nodeLink } from "./labels.js";
 import { ownColumns } from "./ledger.js";
-import { farEnd, totalsOf } from "./links.js";
+import { farEnd, hasArrow, totalsOf, touches } from "./links.js";
 import { noteOf, VERDICTS } from "./tags.js";
 import { capital, commas, counted, figures, fixed, moment, money, nameOf, period, spaced, utc } from "./words.js";
 
@@ -20,6 +20,7 @@ function meter(share) {
 }
 
 function strength({ share, percentile }) {
+  if (percentile == null) return "";
   if (share == null) return `Higher than ${Math.floor(10 * percentile) / 10}% of nodes`;
   return share >= 1
     ? `${figures(share)} times the flag line`
@@ -60,9 +61,10 @@ export function evidenceCard(subject, onHighlight) {
 }
 
 /** What a node usually does, beside the events that broke with that. */
-export function habitCard({ details: { habit = [], evidence = [] }, events, item }) {
-  const rows = new Set(evidence.find((part) => part.name === "habit")?.events);
-  const broken = events.filter((event) => rows.has(event.row)).sort((a, b) => b.score - a.score);
+export function habitCard({ details: { habit }, events, item }) {
+  const rows = new Set(habit?.broken_by);
+  const isBreach = (event) => rows.has(event.row) && touches(event, item) && hasArrow(event);
+  const broken = events.filter(isBreach).sort((a, b) => b.score - a.score || b.amount - a.amount);
   const breach = (event) =>
     html("li", [
       html("b", totalsOf([event], money)),
@@ -71,11 +73,11 @@ export function habitCard({ details: { habit = [], evidence = [] }, events, item
       html("p.own", html("time", moment(event.time)), ownColumns(event)),
     ]);
   return (
-    habit.length > 0 &&
-    card("habit", "Habit", null, [
+    habit?.usual.length > 0 &&
+    card("habit", "Habit", broken.length > 0 && html("span.aside", "apart from what broke it"), [
       html(
         "ul",
-        habit.map((line) => html("li", capital(line))),
+        habit.usual.map((line) => html("li", capital(line))),
       ),
       broken.length > 0 && [html("h4", "What broke it"), html("ol", broken.slice(0, BREACHES).map(breach))],
       broken.length > BREACHES &&

@@ -28,18 +28,18 @@ function binsOf({ details: { bins } }) {
   return bins && { step: bins.step, flows: rowsOf(bins.columns).map(flow) };
 }
 
-function eventTotals(subject) {
+function flowsOf(events, subject) {
   const directionOf = directionFor(subject);
-  const flow = (event) =>
-    event.isFailed ? { ...event, direction: "failed", amount: null } : { ...event, direction: directionOf(event) };
-  const flows = Map.groupBy(
-    (binsOf(subject)?.flows ?? subject.events.map(flow)).filter(hasArrow),
-    (each) => each.direction,
-  );
+  return events.map((event) => ({ ...event, direction: event.isFailed ? "failed" : directionOf(event) }));
+}
+
+/** What came in, went out, stayed within the case and failed. */
+function totals(flows) {
+  const byDirection = Map.groupBy(flows.filter(hasArrow), (flow) => flow.direction);
   function total([direction, name]) {
-    const some = flows.get(direction);
+    const some = byDirection.get(direction);
     if (!some) return null;
-    const [amount, count] = [totalsOf(some, money), counted(countOfAll(some), "event")];
+    const [amount, count] = [direction !== "failed" && totalsOf(some, money), counted(countOfAll(some), "event")];
     return html(
       "span",
       html("span.soft", `${name} `),
@@ -47,7 +47,7 @@ function eventTotals(subject) {
       amount && html("span.soft", ` in ${count}`),
     );
   }
-  return html("p.totals", Object.entries(TOTALS).map(total));
+  return present(Object.entries(TOTALS).map(total));
 }
 
 /** What a hub's size, or a report's limits, leave out of a case, in words, or nothing. */
@@ -110,7 +110,9 @@ export function eventsCard(subject) {
     Object.assign(filter, { hidden: !marked.size, ariaPressed: shown.onlyMarked });
     const count = Math.min(shown.rows, events.length);
     const more = count < events.length ? { rows: 5 * shown.rows } : { onlyMarked: false };
+    const behind = all === marked.size ? totals(flowsOf([...marked], subject)) : [];
     fill(body, [
+      behind.length > 0 && html("p.behind", html("span.soft", "Behind the reason:"), behind),
       drawTimeline(marked, isMarked),
       eventTable(events.slice(0, count), subject, isMarked),
       count < subject.events.length &&
@@ -136,7 +138,7 @@ export function eventsCard(subject) {
     "events",
     `${capital(eventNoun())}s`,
     html("div.switch", filter, zoom, order),
-    eventTotals(subject),
+    html("p.totals", totals(binsOf(subject)?.flows ?? flowsOf(subject.events, subject))),
     body,
   );
   return Object.assign(element, { redraw: draw });

@@ -8,7 +8,7 @@ import { clamp } from "./numbers.js";
 import { has, verdictOf } from "./tags.js";
 import { commas, nameOf, shortLabels, typeOf } from "./words.js";
 
-const [NAME_LETTER, NOTE_LETTER] = [7, 5.8]; // about how wide a letter is
+const [NAME_LETTER, CAPITAL_LETTER, NOTE_LETTER] = [7, 8.2, 5.8]; // about how wide a letter is
 const PADDING = 10;
 const MOST_LABELLED_LINKS = 12;
 
@@ -56,15 +56,15 @@ function nodeBox({ node, notes: given, isRoot }, label, width) {
   const classes = present([has(node, "flagged") && "flagged", isRoot && "root", verdictOf(node)]);
   const [notes, room] = [present(given), width - 2 * PADDING];
   const top = 27 - 6.5 * notes.length;
-  function line(note, at) {
-    const isTight = note.length * NOTE_LETTER > room; // an amount is squeezed, never cut
-    const squeeze = isTight ? { textLength: room, lengthAdjust: "spacingAndGlyphs" } : {};
-    return svg("text.note", { x: PADDING, y: top + 13 * (at + 1), ...squeeze }, note);
-  }
+  const squeezed = (text, letter) =>
+    text.length * letter > room ? { textLength: room, lengthAdjust: "spacingAndGlyphs" } : {};
+  const line = (note, at) =>
+    svg("text.note", { x: PADDING, y: top + 13 * (at + 1), ...squeezed(note, NOTE_LETTER) }, note);
+  const letter = /[A-Z]{4}/.test(label) ? CAPITAL_LETTER : NAME_LETTER;
   return svg(["a.box", ...classes].join("."), { href: linkTo(node) }, [
     svg("title", [...new Set(present([node.name, node.id, typeOf(node), verdictOf(node), notes]))].join("\n")),
     frame(width),
-    svg("text.name", { x: PADDING, y: top }, label),
+    svg("text.name", { x: PADDING, y: top, ...squeezed(label, letter) }, label),
     notes.map(line),
   ]);
 }
