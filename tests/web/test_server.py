@@ -7,8 +7,10 @@ import httpx
 import pytest
 from web.sample import PLAIN, SHOP, TOP, serving
 
+import oddnode
 from oddnode.cli import run
-from oddnode.web.server import listen, listen_for
+from oddnode.datasets.demo import write_demo
+from oddnode.web.server import Server, listen, listen_for
 
 VERDICT = {"ids": [TOP], "action": "anomalous"}
 
@@ -90,6 +92,7 @@ def test_a_bad_request_gets_a_message_and_changes_nothing(served, question, body
     assert (response.status_code, response.text[-1], review.verdicts) == (400, ".", {})
 
 
+@pytest.mark.slow
 def test_a_half_sent_request_does_not_keep_a_stopped_server_alive(bank):
     with socket.socket() as connection:
         with serving(*bank) as (server, _), client_of(server) as client:
@@ -131,3 +134,22 @@ def test_a_busy_port_or_a_damaged_file_is_refused_before_reading(tmp_path, monke
     assert run(["review", "absent.csv", "--verdicts", "mine"]) == 1
     assert "not a verdict file" in capsys.readouterr().err
     assert (tmp_path / "mine").read_text().startswith("not a database")
+
+
+@pytest.mark.slow
+def test_the_command_shows_a_monitors_alerts_and_refuses_those_of_other_data(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    payments, _ = write_demo(tmp_path)
+    oddnode.Auto(kinds=["burst"], n_jobs=1).fit(oddnode.read_graph(payments)).save("model")
+    with oddnode.Monitor(oddnode.load("model"), state="state") as monitor:
+        alerted = set(monitor.update(payments).alerts["node"])
+    desks = []
+    monkeypatch.setattr(Server, "run", lambda server: desks.append(server._desk))
+    options = ["--state", "state", "--no-browser", "-q"]
+    assert run(["review", str(payments), "--model", "model", *options]) == 0
+    new = desks[0].nodes(desks[0].standing()["tags"]["new"])
+    assert set(new["id"]) == alerted != set()
+    assert desks[0].node(new["id"][0], 1)["details"]["alerts"][-1]["end"] == new["end"][0] > 1e9
+    (tmp_path / "other.csv").write_text("source,target\na,b\nb,c\n")
+    assert run(["review", "other.csv", *options]) == 1
+    assert "No id matches" in capsys.readouterr().err

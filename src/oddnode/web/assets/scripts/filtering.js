@@ -1,5 +1,6 @@
 // Which nodes or groups the list holds, and in what order. The report and the server's page both use this.
 
+import { knownNodes } from "./records.js";
 import { about, source } from "./run.js";
 import { ELSEWHERE, EXACTLY, IN_NAME, matchesOf } from "./search.js";
 import { index, maskOf, standing } from "./tags.js";
@@ -22,7 +23,8 @@ function leadingWith(positions) {
 }
 
 async function ordered(place) {
-  if (rankSought(place)) return index.by_rank.slice(rankSought(place) - 1);
+  const first = rankSought(place);
+  if (first) return index.by_rank.filter((at, before) => (knownNodes.get(at)?.rank ?? before + 1) >= first);
   if (place.sort === "id") return (byId ??= await source.byId());
   if (place.sort === "newest") return leadingWith(index.newest);
   if (!isReviewOrder(place)) return index.by_rank;
