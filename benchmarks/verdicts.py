@@ -3,8 +3,8 @@
 ODDNODE_DATA=FOLDER python benchmarks/verdicts.py [events] [known] [loop] [few] [GRAPH...]
 
 `events` learns from the confirmed events of each log's first half, and is measured on the second. `known` and
-`few` give ROC-AUC on the other labelled nodes, after verdicts drawn at random. `known` also counts the nodes that
-such verdicts move into the top 100. `loop` plays 200 reviews.
+`few` give ROC-AUC on the other labelled nodes, after verdicts drawn at random. `known` also counts the nodes
+that they move into the top 100. `loop` plays 200 reviews.
 """
 
 import sys

@@ -3,6 +3,7 @@
 import csv
 from pathlib import Path
 
+import numpy as np
 import pytest
 from graphs import communities
 
@@ -131,3 +132,46 @@ def test_only_ranks_and_flags_one_type(capsys):
 
     assert run(["detect", *TYPED, "--only", "persons"]) != 0
     assert "Did you mean 'person'?" in capsys.readouterr().err
+
+
+def payments(*cycle_days):
+    """Small payments at random, and on each of these days a large sum that goes round four accounts."""
+    rng, start = np.random.default_rng(0), 1_700_000_000
+    ends, times = rng.integers(600, size=(5000, 2)), rng.integers(40 * 86_400, size=5000)
+    rows = [
+        (f"a{s}", f"a{t}", start + at, round(rng.lognormal(3), 2))
+        for (s, t), at in zip(ends, times, strict=True)
+    ]
+    for day in cycle_days:
+        ring, times = ["a1", f"a{day}", "a2", f"a{day + 1}"], start + day * 86_400 + 900 * np.arange(4)
+        rows += zip(ring, np.roll(ring, -1), times, (9000, 8960, 8920, 8880), strict=True)
+    write("payments.csv", ["source", "target", "time", "amount"], rows)
+    return oddnode.read_graph("payments.csv")
+
+
+def test_a_flagged_or_cleared_account_that_starts_a_new_cycle_is_new():
+    graph = payments(20)
+    assert scores("detect", "payments.csv", "--save", "model")["a1"]["flagged"] == "true"
+    Path("scores.csv").rename("earlier.csv")
+    oddnode.Review(oddnode.load("model"), graph, "verdicts.db").judge("a2", False)
+    command = "score", "model", "payments.csv", "--since", "earlier.csv", "--known", "verdicts.db"
+    assert "true" not in [row["new"] for row in scores(*command).values()]
+    graph = payments(20, 38)
+    table = scores(*command)
+    assert table["a1"]["new"] == table["a2"]["new"] == "true"
+    review = oddnode.Review(oddnode.load("model"), graph, "verdicts.db", since="earlier.csv")
+    assert review.next() == ["a2"] and review.new[graph.positions(["a1", "a2"])].all()
+    assert "2023-12-22" in review.reopened[review.position("a2")]
+    assert review.judge("a2", False) == ["a2"] and not review.reopened
+
+
+def test_any_method_learns_from_a_table_of_events_and_scores_them(capsys):
+    payments(20)
+    write("known.csv", ["event"], [[5001], [5002]])
+    scores(
+        "detect", "payments.csv", "--method", "lof", "--known", "known.csv", "--event-scores", "events.csv"
+    )
+    with Path("events.csv").open(newline="") as file:
+        rows = [row["row"] for row in csv.DictReader(file)]
+    assert rows[:2] == ["5001", "5002"] and {"5003", "5004"} <= set(rows[:50])
+    assert "2 known anomalous and 0 known normal events" in capsys.readouterr().out

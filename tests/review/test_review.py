@@ -167,3 +167,28 @@ def test_a_bad_verdict_is_refused_whole(fitted, arguments, message):
     with pytest.raises(OddnodeError, match=message):
         review.judge(*arguments)
     assert review.verdicts == {}
+
+
+def test_notes_holds_and_withdrawals_outlast_a_restart(fitted, tmp_path):
+    review = Review(*fitted, tmp_path / "file")
+    first, second, third = review.next(3)
+    review.note(first, "no answer"), review.hold(first), review.judge(second, True), review.judge(third, True)
+    review = Review(*fitted, tmp_path / "file")
+    assert review.notes == {first: "no answer"} and first not in review.next(300)
+    assert review.withdraw(second) == [str(second)] and list(review.verdicts) == [str(third)]
+    review.judge(first, False)
+    assert not review.held.any() and review.decisions()["note"].tolist() == ["", "no answer"]
+    version = review.version
+    assert review.judge(first, False) == review.withdraw(second) == review.note(first, "no answer") == []
+    assert review.version == version
+    assert review.undo() == [str(first)] and review.held[first] and review.to_redo[0].anomalous is False
+
+
+def test_decisions_are_exported_for_a_period(fitted):
+    review = Review(*fitted)
+    review.judge(3, True)
+    today = review.verdicts["3"].time[:10]
+    periods = [(today, today), (None, "2020-01-01"), ("2999-01-01", None)]
+    assert [len(review.decisions(*period)["node"]) for period in periods] == [1, 0, 0]
+    with pytest.raises(OddnodeError, match="not a date"):
+        review.decisions("last week")

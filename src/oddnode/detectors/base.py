@@ -240,7 +240,7 @@ class Detector(Estimator):
             evidence = self._run(self._score, self.prepare(graph), nodes)
         return self._flag(graph, evidence, nodes, self.threshold_)
 
-    def _embed(self, features: Matrix) -> np.ndarray | None:
+    def _attribute_vectors(self, features: Matrix) -> np.ndarray | None:
         """Short vectors for many attributes, from which verdicts learn, if the method has its own."""
         return None
 

@@ -29,6 +29,7 @@ class Ledger:
     def __init__(self, learning: Learning, path: PathLike | None) -> None:
         self._learning, self._graph = learning, learning.scored.graph
         self._file = VerdictFile(path, lambda ids: as_in_graph(self._graph, ids))
+        self._event_rows: dict[str, list[int]] = {}  # of each event that has been named or looked for
 
     def judge(self, node: Any, anomalous: bool, note: str = "") -> list[str]:
         """Give a verdict. It replaces an earlier one, and ends a hold.
@@ -209,7 +210,10 @@ class Ledger:
         rows, n_events = np.atleast_1d(rows), len(self._graph.events or ())
         if rows.dtype.kind not in "iu" or rows.ndim > 1 or not np.all((rows >= 0) & (rows < n_events)):
             raise OddnodeError(f"Name events by their rows in graph.events, of which there are {n_events:,}.")
-        return list(dict.fromkeys(event_ids(self._graph, rows)))
+        ids = event_ids(self._graph, rows)
+        for id_, row in zip(ids, rows.tolist(), strict=True):  # which saves a search of the whole log
+            self._event_rows[id_] = sorted({row, *self._event_rows.get(id_, ())})
+        return list(dict.fromkeys(ids))
 
 
 def _checked(anomalous: Any, note: Any) -> bool:

@@ -57,7 +57,7 @@ class Queue:
         nodes = self.pool[self.marks[self.pool] < 0]
         if (learner := self._learner) is None:
             return nodes[np.argsort(-self.prior.odds[nodes], kind="stable")]
-        nodes = nodes[np.argsort(-self._odds.roughly(learner)[nodes])]
+        nodes = nodes[np.argsort(-self._odds.roughly(learner, nodes))]
         best = np.sort(nodes[:_CANDIDATES])
         nodes[:_CANDIDATES] = best[np.argsort(-self._odds.of(learner, best), kind="stable")]
         return nodes

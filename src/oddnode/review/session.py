@@ -89,7 +89,6 @@ class Review(Ledger):
         result, own = starting_point(model, graph, result)
         self.case, self._earlier = Case(model, graph, result), own | given
         super().__init__(Learning(scored_of(model, graph, result)), verdicts)
-        self._event_rows: dict[str, list[int]] = {}  # of each event that has been looked for
         self._last_standing: tuple[int, Standing] | None = None
         self._last_queue: tuple[Standing, Queue] | None = None
         self._at_start = self._all_verdicts()

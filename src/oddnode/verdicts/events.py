@@ -19,7 +19,8 @@ _CUT_SHARES = expit(
     np.linspace(-9, 9, N_RANKS - 2)
 )  # finer in the tails, since bad events are far rarer than bad nodes
 _FEWEST_SETTLED = 10  # events for each confirmed one, that the period of the verdicts must hold
-_MISS_COST = 2  # in hits. So at the flag line, two events in three were confirmed.
+_FEW_EVENTS = 10  # so few say little of a node, however suspicious they are
+_MISS_COST = 4  # in hits: at the flag line four events in five were confirmed, since later ones will do worse
 
 
 class Judged(NamedTuple):
@@ -45,9 +46,10 @@ class Judged(NamedTuple):
         if not len(raised := own[self.raised[own]]) and len(confirmed := own[self.marks[own] == 1]):
             return Clue(node, f"has {counted(len(confirmed), 'confirmed event')}", confirmed)
         rows = raised if len(raised) else own[[self.suspicions[own].argmax()]]
-        likeness = self.likeness.of(rows[self.odds[rows].argmax()]) or "like confirmed events"
-        record = f" ({proof.record(self.line)})" if self.line and len(raised) else ""
-        return Clue(node, f"{counted(len(rows), 'event')} {likeness}{record}", rows)
+        text = f"{counted(len(rows), 'event')} like confirmed ones"
+        if facts := self.likeness.facts(rows[self.odds[rows].argmax()]):
+            text += f": {facts}" if len(rows) == 1 else f", such as one with {facts}"
+        return Clue(node, f"{text} ({proof.record(self.line)})" if self.line and len(raised) else text, rows)
 
 
 class EventOdds:
@@ -128,14 +130,14 @@ class EventOdds:
         """Verdicts come late. So each event learns from those up to a random moment before it."""
         if (times := self._events.times) is None:
             return None
-        lags = np.random.default_rng(self._scored.seed).random(len(times)) ** 2
+        lags = np.random.default_rng(self._scored.seed).random(len(times))
         return times - lags * np.maximum(times - np.fmin.reduce(times[settled]), 0)
 
     def _suspects(self, suspicions: np.ndarray) -> np.ndarray:
         """For each event, the end at which suspicion is thicker: a stolen card, or a hacked terminal."""
         events, n = self._events, self._scored.graph.n_nodes
         mass = np.bincount(events.sources, suspicions**2, n) + np.bincount(events.targets, suspicions**2, n)
-        thickness = mass**2 / (np.diff(events.sent_starts) + np.diff(events.received_starts)).clip(1)
+        thickness = mass / (np.diff(events.sent_starts) + np.diff(events.received_starts) + _FEW_EVENTS)
         return np.where(
             thickness[events.sources] >= thickness[events.targets], events.sources, events.targets
         )

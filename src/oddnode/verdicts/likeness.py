@@ -15,18 +15,33 @@ _MOST_CLAUSES = 2
 _FIRST_LOOK = 8  # of the columns that raise a row most, those that are tried for words
 _USUAL_ROWS = 2000
 _SECONDS_A_DAY = 86_400
+_IS = " is "  # in the name of a column that marks one level of a category
 _EVIDENCE = ("part ", "measure ", "habit ")
-# Columns whose values are logarithms or shares of the log's span, and so would tell a reader nothing.
-_UNITLESS = (
-    "wait ",
-    "events of the ",
-    "place ",
-    "first time",
-    "last time",
-    "lifetime",
-    "pace",
-    "typical gap",
-)
+# Columns whose values are logarithms or shares of the log's span, with words for a high and a low one.
+_UNITLESS = {
+    "first time": ("a late first event", "an early first event"),
+    "last time": ("a late last event", "an early last event"),
+    "lifetime": ("a long run of events", "a short run of events"),
+    "pace": ("a quick pace of events", "a slow pace of events"),
+    "typical gap": ("long gaps between events", "short gaps between events"),
+    "wait for the next sender": (
+        "no one follows it soon at its targets",
+        "others soon follow it at its targets",
+    ),
+    "wait since the last sender": (
+        "it follows no one soon at its targets",
+        "it soon follows others at its targets",
+    ),
+    "events of the next sender": (
+        "busy nodes follow it at its targets",
+        "quiet nodes follow it at its targets",
+    ),
+    "events of the last sender": (
+        "it follows busy nodes at its targets",
+        "it follows quiet nodes at its targets",
+    ),
+    "place among the target's events": ("it comes late to its targets", "it comes early to its targets"),
+}
 
 
 class Likeness:
@@ -44,34 +59,40 @@ class Likeness:
 
     def of(self, row: int) -> str:
         """Such as "like confirmed nodes: total amount sent at least 9,100 (top 2%)", or nothing."""
+        facts = self.facts(row)
+        return facts and f"{self._opening}: {facts}"
+
+    def facts(self, row: int) -> str:
         ranks = self._features.ranks[row, self._columns]
         lifts = self._lifts[np.arange(len(ranks)), ranks]
         raising = [at for at in np.argsort(-lifts, kind="stable")[:_FIRST_LOOK] if lifts[at] > 0]
         names = [self._features.names[self._columns[at]] for at in raising]
-        clauses: dict[str, str] = {}
-        for name, at in sorted(zip(names, raising, strict=True), key=lambda pair: _is_abstract(pair[0])):
+        clauses: dict[str, str] = {}  # one for each column of the user's, the most concrete first
+        for name, at in sorted(zip(names, raising, strict=True), key=lambda pair: _vagueness(pair[0])):
             if clause := self._clause(name, int(ranks[at]), row):
-                clauses.setdefault(name.removeprefix(NEAR).removeprefix(FAR), clause)
-        chosen = list(dict.fromkeys(clauses.values()))[:_MOST_CLAUSES]
-        return f"{self._opening}: {', '.join(chosen)}" if chosen else ""
+                clauses.setdefault(name.removeprefix(NEAR).removeprefix(FAR).partition(_IS)[0], clause)
+        return ", ".join(list(dict.fromkeys(clauses.values()))[:_MOST_CLAUSES])
 
     def _clause(self, name: str, rank: int, row: int) -> str:
+        is_high = 2 * rank >= N_RANKS
         if name in CONFIRMED + CLEARED:
-            return self._contact(name, rank, row)
-        own_name = name.removeprefix(NEAR).removeprefix(FAR) if name not in self._features.cuts else name
-        subject, level = self._subject(own_name), "high" if 2 * rank >= N_RANKS else "low"
-        if own_name != name:
-            who = "its contacts" if name.startswith(NEAR) else "its contacts' contacts"
-            return f"{who} are {level} in {subject}" if rank else ""
+            return _contact(name, rank)
+        if name not in self._features.cuts:
+            hops, _, own = name.partition(" ")
+            who = "its contacts" if f"{hops} " == NEAR else "its contacts' contacts"
+            return f"{who} are {'high' if is_high else 'low'} in {self._subject(own)}" if rank else ""
         if name.startswith(ATTRIBUTE) and isinstance(self._features, Features):
-            return self._attribute(self._features, int(name.removeprefix(ATTRIBUTE)), row)
-        cuts = self._features.cuts[name]
+            return _attribute(self._features, int(name.removeprefix(ATTRIBUTE)), row)
+        cuts, subject = self._features.cuts[name], self._subject(name)
         if not rank or not len(cuts):
             return f"no {subject}"
-        if " is " in name or name.startswith("type "):
-            return subject if cuts[min(rank, len(cuts)) - 1] or rank > len(cuts) else f"not {subject}"
-        if _is_abstract(name):
-            return f"{level} in {subject}"
+        if _IS in subject:
+            holds = rank > len(cuts) or cuts[rank - 1]
+            return subject if holds else subject.replace(_IS, " is not ", 1)
+        if stem := next((stem for stem in _UNITLESS if name.startswith(stem)), None):
+            return _UNITLESS[stem][not is_high] + name.removeprefix(stem)
+        if name == "score" or name.startswith(_EVIDENCE):
+            return f"{'high' if is_high else 'low'} in {subject}"
         return f"{subject} {_bound(cuts, self._features.shares, rank)}"
 
     def _subject(self, name: str) -> str:
@@ -79,22 +100,31 @@ class Likeness:
             columns = self._features.attributes.columns
             return clip(columns[int(name.removeprefix(ATTRIBUTE))]) if columns else "some attributes"
         if name.startswith(_EVIDENCE):
-            return f"signs of {name.partition(' ')[2].replace('_', ' ')}"
-        return "contacts" if name == "degree" else clip(name)
-
-    def _contact(self, name: str, rank: int, row: int) -> str:
-        if name in CLEARED or rank <= 1:
-            return "no contact with them" if name in CLEARED and rank <= 1 else ""
-        return "in contact with one" if name == CONFIRMED[0] else "a few steps from one"
-
-    def _attribute(self, features: Features, at: int, node: int) -> str:
-        if not (columns := features.attributes.columns):
-            return "similar attributes"
-        return f"{clip(columns[at])} is {_value(features.graph, columns[at], node)}"
+            return name.partition(" ")[2].replace("_", " ")
+        if name.startswith("type "):
+            return clip(name.replace(" ", _IS, 1))
+        return "contacts" if name == "degree" else clip(name, 80)
 
 
-def _is_abstract(name: str) -> bool:
-    return name == "score" or name.startswith((*_EVIDENCE, *_UNITLESS, NEAR, FAR))
+def _vagueness(name: str) -> int:
+    """0 for a column in the user's own units, 1 for a level of a category, and 2 for the rest."""
+    if name == "score" or name.startswith((*_EVIDENCE, NEAR, FAR)):
+        return 2
+    return int(_IS in name or name.startswith(("type ", *_UNITLESS)))
+
+
+def _contact(name: str, rank: int) -> str:
+    if name in CLEARED:
+        return "no cleared node nearby" if rank <= 1 else ""
+    if rank <= 1:
+        return ""
+    return "in contact with a confirmed node" if name == CONFIRMED[0] else "a few steps from a confirmed node"
+
+
+def _attribute(features: Features, at: int, node: int) -> str:
+    if not (columns := features.attributes.columns):
+        return "its attributes as a whole"
+    return f"{clip(columns[at])} is {_value(features.graph, columns[at], node)}"
 
 
 def _bound(cuts: np.ndarray, shares: np.ndarray, rank: int) -> str:

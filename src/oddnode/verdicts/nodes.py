@@ -10,8 +10,7 @@ from oddnode.verdicts.prior import Prior
 from oddnode.verdicts.scored import Clue
 from oddnode.verdicts.standing import Standing
 
-_FULL_SUSPICION = 300  # puts a node among the first one in so many
-TELLING = 0.1  # a suspicion that is worth a clause
+TELLING = 0.1  # a suspicion that moves a node, and is worth a clause
 
 
 class NodeOdds:
@@ -43,11 +42,13 @@ class NodeOdds:
 
     def of(self, learner: Tree, nodes: np.ndarray) -> np.ndarray:
         """High for the `nodes` to look at first."""
-        return self._trusted(learner["trust"])[nodes] + predict(learner, self._features, nodes)
+        odds = self._prior.trusted(learner["trust"])[nodes] + predict(learner, self._features, nodes)
+        return self._with_trails(odds, nodes, learner["trust"])
 
-    def roughly(self, learner: Tree) -> np.ndarray:
-        """A quick stand-in for `of`, on every node."""
-        return self._trusted(learner["trust"]) + screen(learner, self._features)
+    def roughly(self, learner: Tree, nodes: np.ndarray) -> np.ndarray:
+        """A quick stand-in for `of`."""
+        odds = self._prior.trusted(learner["trust"]) + screen(learner, self._features)
+        return self._with_trails(odds[nodes], nodes, learner["trust"])
 
     def clues(self, learner: Tree, nodes: np.ndarray) -> list[Clue]:
         """For each of these nodes its trail, or else its likeness to judged nodes."""
@@ -59,9 +60,13 @@ class NodeOdds:
             clues.append(trails.clue(node) if trail and not text else Clue(node, text))
         return clues
 
-    def _trusted(self, trust: Tree) -> np.ndarray:
-        """The detector's log-odds, lifted where suspicion would give a node a higher rank."""
-        odds, nodes = self._prior.trusted(trust), np.flatnonzero(self._suspicions > 1 / _FULL_SUSPICION)
-        lifts = np.log(_FULL_SUSPICION * self._suspicions[nodes]) - self._prior.odds[nodes]
-        odds[nodes] += trust.get("trails", 1) * max(trust["ranking"], 1) * lifts.clip(0)
+    def _with_trails(self, odds: np.ndarray, nodes: np.ndarray, trust: Tree) -> np.ndarray:
+        """Suspects take places among the best unflagged nodes: each one, or fewer as suspicion fades."""
+        suspects = np.flatnonzero(self._suspicions[nodes] >= TELLING)
+        if not len(suspects) or not len(unflagged := odds[~self._prior.flagged[nodes]]):
+            return odds
+        suspects = suspects[np.lexsort((-odds[suspects], -self._suspicions[nodes[suspects]]))]
+        gaps = 1 / (self._suspicions[nodes[suspects]] ** 2 * trust.get("trails", 1))
+        places = np.minimum(gaps.cumsum(), len(unflagged)).astype(int)
+        odds[suspects] = np.maximum(odds[suspects], np.sort(unflagged)[-places])
         return odds

@@ -59,17 +59,17 @@ class Past:
             first, stop = history.before(owners, 0), history.before(owners, self._ticks)
             is_new, last = stop == first, history.rows[stop - 1]
             yield f"earlier events {side}", stop - first
-            yield f"days since the last {side}", np.where(is_new, np.nan, self._days_since(last))
+            yield f"days since the last event {side}", np.where(is_new, np.nan, self._days_since(last))
             yield (
-                f"days since the first {side}",
+                f"days since the first event {side}",
                 np.where(is_new, np.nan, self._days_since(history.rows.take(first, mode="clip"))),
             )
             starts = {name: history.before(owners, ticks) for name, ticks in window_ticks.items()}
-            yield from ((f"events in the last {name} {side}", stop - start) for name, start in starts.items())
+            yield from ((f"events {side} in the last {name}", stop - start) for name, start in starts.items())
             if sizes is None:
                 continue
             totals = history.running(sizes)
-            yield f"amount over the last {side}", np.where(is_new, np.nan, sizes / sizes[last])
+            yield f"amount over the last one {side}", np.where(is_new, np.nan, sizes / sizes[last])
             for name, start in (
                 ("", first),
                 (" last day's", starts["day"]),
@@ -111,10 +111,10 @@ class Past:
             History(owners, self._moments, self._times) for owners in (sources, targets, pairs)
         )
         return {
-            "from the source": (sent, sources),
-            "to the source": (received, sources),
-            "from the target": (sent, targets),
-            "to the target": (received, targets),
+            "sent by the source": (sent, sources),
+            "received by the source": (received, sources),
+            "sent by the target": (sent, targets),
+            "received by the target": (received, targets),
             "between the two": (between, pairs),
         }
 

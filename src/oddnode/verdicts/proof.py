@@ -66,7 +66,7 @@ def fit_line(odds: np.ndarray, confirmed: np.ndarray, miss_cost: float) -> Tree 
 
 
 def record(line: Tree) -> str:
-    return f"{line['hits']:,} of {line['hits'] + line['misses']:,} as like were confirmed"
+    return f"{line['hits']:,} of the {line['hits'] + line['misses']:,} that ranked as high were confirmed"
 
 
 def can_learn(confirmed: np.ndarray, folds: np.ndarray) -> bool:

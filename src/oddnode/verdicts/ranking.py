@@ -1,6 +1,7 @@
 """From verdicts to new scores and flags."""
 
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
@@ -180,15 +181,13 @@ def _risen(scored: Scored, scores: np.ndarray, is_open: np.ndarray, raised: np.n
     """The nodes that need a reason from the verdicts: those flagged by them, or moved up to a top place."""
     graph, is_risen = scored.graph, raised.copy()
     before, after = (np.argsort(-each, kind="stable") for each in (scored.scores, scores))
-    before, after = before[is_open[before]], after[is_open[after]]
+    types = (graph.types == code for code in range(len(graph.type_names)))
     places = np.empty(graph.n_nodes, np.int64)
-    for code in [None, *range(len(graph.type_names))]:
-        was, now = (
-            o if code is None or graph.types is None else o[graph.types[o] == code] for o in (before, after)
-        )
-        places[was], top = np.arange(len(was)), now[:_EXPLAINED]
+    for among in chain([np.ones_like(is_open), is_open], types):
+        was, top = before[among[before]], after[among[after]][:_EXPLAINED]
+        places[was] = np.arange(len(was))
         is_risen[top[places[top] > np.arange(len(top))]] = True
-    return np.flatnonzero(is_risen)
+    return np.flatnonzero(is_risen & is_open)
 
 
 def _summary(stands: Standing, has_learnt: bool) -> str:
@@ -198,7 +197,11 @@ def _summary(stands: Standing, has_learnt: bool) -> str:
         if marks is not None and (marks >= 0).any()
     ]
     if not counts:
-        return "what the model learnt on other nodes re-ranks these." if has_learnt else "there are none."
+        return (
+            "what the model learnt on other nodes re-ranks these."
+            if has_learnt
+            else "none stands in this graph."
+        )
     effect = "re-rank the rest" if has_learnt else "are too few to change the ranking"
     return f"{', and '.join(counts)} {effect}."
 

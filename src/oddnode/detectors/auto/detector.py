@@ -163,7 +163,7 @@ class Auto(Detector):
             return super()._settings() | {"kinds": [getattr(kind, "name", kind) for kind in self.kinds]}
         return super()._settings()
 
-    def _embed(self, features: Matrix) -> np.ndarray | None:
+    def _attribute_vectors(self, features: Matrix) -> np.ndarray | None:
         embedding = self.state_["kinds"].get("mismatch", {}).get("embedding")
         return embedding and embed(embedding, features)
 

@@ -39,12 +39,18 @@ def event_ids(graph: Graph, rows: np.ndarray) -> list[str]:
     return [tidy_id(id_) or _described(graph, row) for id_, row in zip(own, rows.tolist(), strict=True)]
 
 
+def has_own_ids(graph: Graph) -> bool:
+    """Whether the user gave any events an id."""
+    provenance = None if graph.events is None else graph.events.provenance
+    return provenance is not None and provenance.id_places is not None
+
+
 def locate_events(graph: Graph, ids: Iterable[str]) -> dict[str, list[int]]:
     """For each id that names events of the graph, their rows. Rows may share an id."""
     wanted, found = set(ids), defaultdict(list)
     if (events := graph.events) is None or not wanted:
         return {}
-    for row, id_ in enumerate(events.origins(np.arange(len(events)))[2].tolist()):
+    for row, id_ in enumerate(events.origins(slice(None))[2].tolist() if has_own_ids(graph) else ()):
         if id_ and (tidy := tidy_id(id_)) in wanted:
             found[tidy].append(row)
     sources = graph.locate(

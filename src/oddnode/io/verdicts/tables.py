@@ -16,7 +16,7 @@ from oddnode.io.schema.rows import KeyedRows
 from oddnode.io.schema.spellings import is_number
 from oddnode.io.schema.times import as_seconds, unit_of
 from oddnode.io.schema.values import Misfit, as_dates, as_numbers, as_verdicts, is_missing
-from oddnode.io.verdicts.ids import as_in_graph, event_ids, locate_events
+from oddnode.io.verdicts.ids import as_in_graph, event_ids, has_own_ids, locate_events
 from oddnode.io.verdicts.known import Verdict, Verdicts
 
 _EVENT_COLUMNS = ("event", "event_id", "transaction_id", "txn_id")
@@ -105,14 +105,9 @@ def _event_column(table: Table, graph: Graph) -> int | None:
     """The column of events' ids, if there is one. In some graphs, transactions are the nodes."""
     for at in (at for name in _EVENT_COLUMNS for at in table.matches(name)):
         is_of_nodes = bool(table.sample[at]) and (graph.locate(table.sample[at]) >= 0).mean() > 0.5
-        if names.key(table.columns[at]) == "event" or not is_of_nodes or _has_own_ids(graph):
+        if names.key(table.columns[at]) == "event" or not is_of_nodes or has_own_ids(graph):
             return at
     return None
-
-
-def _has_own_ids(graph: Graph) -> bool:
-    events = graph.events
-    return events is not None and any(events.origins(np.arange(len(events)))[2].tolist())
 
 
 def _as_event_ids(graph: Graph, cells: list[str]) -> list[str]:
