@@ -34,7 +34,7 @@ def test_a_fee_is_not_the_amount_and_every_column_is_accounted_for(payments):
     graph = read_graph(pd.DataFrame(rows))
     check_payments(graph, payments)
     assert graph.events.relations[0].currency == "EUR"
-    assert all(name in " ".join(graph.notes) for name in rows if name != "Source currency")
+    assert all(name in " ".join(graph.notes) for name in rows)
 
 
 @pytest.mark.parametrize("has_iban", [lambda names: names == "", lambda names: names < "k3"])
@@ -53,6 +53,8 @@ def test_ends_that_make_no_graph_are_questioned(payments):
     pair = "--source-column callingPartyNumber --target-column calledPartyNumber"
     with pytest.raises(OddnodeError, match=f"only 2 nodes of 400 rows.*such as: {pair}"):
         read_graph(calls.assign(**switches))
+    phones = {"callingPartyNumber": payments["payer"].str[1:], "calledPartyNumber": payments["payee"].str[1:]}
+    assert read_graph(phones).n_nodes == 40
     receipts = {
         "Beleg": "R" + payments.index.astype(str),
         "Kunde": payments["payer"],

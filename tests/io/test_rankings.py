@@ -1,5 +1,7 @@
 """What a reader leaves out or keeps apart, as the default detector's ranking shows it."""
 
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -85,3 +87,35 @@ def test_a_nodes_date_ranks_alike_as_a_serial(payments, rng):
         for opened in (days.astype("datetime64[D]").astype(str), days + 25_569)
     )
     assert (as_serials[0][:10], as_serials[1]) == (as_dates[0][:10], as_dates[1])
+
+
+def test_a_whale_is_first_whatever_its_tokens_decimals(payments):
+    has_18 = (ROWS % 2 == 0) & (payments["from"] != "n17")
+    tokens = np.where(has_18, "0x" + "b8" * 20, "0x" + "a6" * 20)
+    transfers = payments.assign(value=payments["value"] * np.where(has_18, 1e18, 1e6), token_address=tokens)
+    assert ranked(transfers)[0][0] == "n17"
+
+
+def test_large_deposits_of_cash_come_first(payments, rng):
+    usual = payments[payments["from"] != "n17"].assign(time=lambda rows: 1.7e9 + 800 * rows.index)
+    depositors = [f"n{node}" for node in (*rng.integers(N_NODES, size=300), *[5] * 6)]
+    amounts = [*rng.lognormal(4, 0.5, 300), *rng.uniform(9000, 9900, 6)]
+    cash = pd.DataFrame({"to": depositors, "value": amounts, "time": 1.7e9 + rng.integers(2e6, size=306)})
+    order, flagged = ranked(pd.concat([usual, cash], ignore_index=True))
+    assert order[0] == flagged[0] == "n5"
+
+
+@pytest.mark.slow
+def test_thousands_of_currencies_cost_no_memory_by_the_node(rng):
+    def peak(n_currencies):
+        rows = {end: rng.integers(10_000, size=30_000) for end in ("from", "to")}
+        rows |= {"time": 1.7e9 + 80 * np.arange(30_000), "amount": rng.lognormal(3, 1, 30_000)}
+        graph = read_graph(rows | {"currency": [f"T{n}" for n in rng.integers(n_currencies, size=30_000)]})
+        Auto().fit(graph)  # compiles what it needs
+        tracemalloc.start()
+        Auto().fit(graph)
+        _, most = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        return most
+
+    assert peak(3000) < 2 * peak(3)

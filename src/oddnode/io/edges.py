@@ -78,13 +78,16 @@ def _ends(
 
 def _details(roles: Roles, cells: Cells, notes: list[str]) -> Details:
     table, entry = roles.table, roles.entry
-    details = Details(origins=table.origins(*(cells.scanned.verbatim[at] for at in roles.columns("id"))))
-    if roles.columns("id"):
-        details.keys = cells.computed(key_sql(roles))
+    if (key := roles.column("id")) is None:
+        details = Details(origins=table.origins())
+    else:
+        details = Details(
+            origins=table.origins(cells.scanned.verbatim[key]), keys=cells.computed(key_sql(roles))
+        )
     if roles.columns("time"):
         details.times, details.dated = in_seconds(cells.time(roles, entry.has_numeric_time), entry)
-        for at in roles.columns("clock") * details.dated:
-            details.times = with_clock(details.times, table, at, cells.spellings(at))
+        if details.dated and (clock := roles.column("clock")) is not None:
+            details.times = with_clock(details.times, table, clock, cells.spellings(clock))
     details.values = {roles.titles[at]: cells.measure(at) for at in roles.columns(*MEASURES)}
     details.categories = {roles.titles[at]: _category(cells, at) for at in roles.columns("category", "type")}
     for at in roles.columns("label"):
@@ -125,10 +128,8 @@ def _outcomes(roles: Roles, cells: Cells, at: int, notes: list[str]) -> np.ndarr
     marks = take(np.array([*by_text, 0], np.uint8), codes)
     for mark, meaning in ((FAILED, "failed"), (REVERSAL, "reversed")):
         if mark in by_text:
-            rows, words = (
-                counted(np.count_nonzero(marks == mark), "row"),
-                np.compress(np.equal(by_text, mark), texts),
-            )
+            rows = counted(np.count_nonzero(marks == mark), "row")
+            words = np.compress(np.equal(by_text, mark), texts)
             notes.append(f"{table.name}: {rows} {meaning} ({listed(words)}), and so moved nothing.")
     if len(others := np.compress(np.equal(by_text, 0), texts)) > 1:
         notes.append(f"{table.name}: these outcomes count as gone through: {listed(others)}.")

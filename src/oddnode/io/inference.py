@@ -79,7 +79,7 @@ def _edge_tables(description: Description, options: Options, opened: Opened) -> 
             options.id_column = options.id_column or table.columns[key]
             break
         if entry.sql is None and not entry.columns and (sql := missing_columns(table, options)):
-            entry.sql = sql
+            entry.sql, entry.place = sql, f"{table.name}, read as {sql!r}"
             options.edge_columns += table.columns
             entry.notes.append(f"{table.name} is read as: {sql}")
             table = opened.apply_sql(entry)

@@ -197,7 +197,10 @@ class Table:
             text = f"coalesce({self._text(column)}, '')"
             test = f"{text} = {literal(spelling)}" if spelling else f"trim({text}) = '' AND ({used})"
             hits = self._fetch(f"SELECT {test} FROM {self.query}")[0]
-            found = (np.flatnonzero(hits)[:3] + self.first_row).tolist()
+            rows = np.flatnonzero(hits)[:3]
+            if self.input_rows is not None and (self.input_rows[rows] >= 0).all():
+                rows = self.input_rows[rows]
+            found = (rows + self.first_row).tolist()
         return ("row " if len(found) == 1 else "rows ") + ", ".join(map(str, found))
 
     def error(self, column: int, misfit: Misfit) -> OddnodeError:

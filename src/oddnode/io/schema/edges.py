@@ -11,7 +11,7 @@ from oddnode.io.limits import check_rows
 from oddnode.io.notes import listed
 from oddnode.io.schema import names
 from oddnode.io.schema.cells import Cells
-from oddnode.io.schema.description import MEASURES, NUMBERS
+from oddnode.io.schema.description import NUMBERS, ROLES
 from oddnode.io.schema.ends import check_ends, end_columns, log_ends
 from oddnode.io.schema.ledgers import infer_direction, infer_refunds, infer_two_columns, is_statement, sign_of
 from oddnode.io.schema.meanings import are_outcomes, outcome_mark
@@ -79,9 +79,7 @@ def infer_edges(roles: Roles, cells: Cells, bipartite: bool | None) -> None:
     if entry.sign is None and roles.columns("amount", "debit"):
         entry.sign = sign_of(roles, cells)
     infer_refunds(roles, cells)
-    for at in roles.columns("label"):
-        if entry.anomalous and 1 not in as_verdicts(known := cells.spellings(at).texts, entry.anomalous):
-            raise unknown(f"anomalous value in {roles.titles[at]!r} of {table.name}:", entry.anomalous, known)
+    _check_label(roles, cells)
     if roles.columns(*NUMBERS):
         entry.decimal_mark = table.decimal_mark
     entry.notes += [*_how(roles), *infer_sides(roles, cells, bipartite), *roles.ignored_notes()]
@@ -101,6 +99,13 @@ def _check_roles(roles: Roles) -> None:
     else:
         return
     raise OddnodeError(f"In {roles.entry.place or roles.table.name}, {problem}.")
+
+
+def _check_label(roles: Roles, cells: Cells) -> None:
+    for at in roles.columns("label"):
+        anomalous, texts = roles.entry.anomalous, cells.spellings(at).texts
+        if anomalous and 1 not in as_verdicts(texts, anomalous):
+            raise unknown(f"anomalous value in {roles.titles[at]!r} of {roles.table.name}:", anomalous, texts)
 
 
 def _that_may_repeat(roles: Roles, coded: list[int]) -> list[int]:
@@ -163,18 +168,7 @@ def _how(roles: Roles) -> list[str]:
     is_unsure = len(titles) == 2 and table.headed and not any(map(names.is_role, titles))
     if is_unsure and roles.columns("amount") and not roles.is_ledger:
         sentences.append(f"Amounts go from {titles[0]!r}; if not, give --source-column.")
-    for role in (
-        "time",
-        "clock",
-        *MEASURES,
-        *names.SIDES,
-        "direction",
-        "id",
-        "outcome",
-        "type",
-        "category",
-        "label",
-    ):
+    for role in (role for role in ROLES["edges"] if role not in ("source", "target", "link", "ignore")):
         if columns := roles.columns(role):
             unit = f" ({roles.entry.time_unit})" if role == "time" and roles.entry.time_unit else ""
             title = _TITLES.get(role, role.capitalize())

@@ -15,11 +15,11 @@ def _set(text: str) -> frozenset[str]:
 
 _SOURCES = _set(
     "source src from payer sender origin orig originator start caller buyer citing follower debtor "
-    "debit originating sending remitter von quelle absender auftraggeber origen origem expéditeur"
+    "debit originating sending calling remitter von quelle absender auftraggeber origen origem expéditeur"
 )
 _TARGETS = _set(
     "target dst tgt dest destination to payee receiver recipient beneficiary end callee seller cited "
-    "resp followee creditor credit receiving nach ziel empfänger empfaenger destino destinataire"
+    "resp followee creditor credit receiving called nach ziel empfänger empfaenger destino destinataire"
 )
 _NODES = _set("node vertex account acct acc user customer client entity member address addr iban wallet")
 _HOSTS = _set("ip host h")
