@@ -250,8 +250,8 @@ def test_a_table_of_identifiers_gives_their_spelling(column):
 
 
 def test_a_direction_that_only_the_order_of_columns_gives_is_stated():
-    table = {"shop_id": ["s"], "account_id": ["a"], "amount": [2.5]}
-    assert "Amounts go from 'shop_id'; if not, give --source-column." in " ".join(read_graph(table).notes)
+    table = {"item_id": ["s"], "account_id": ["a"], "amount": [2.5]}
+    assert "Amounts go from 'item_id'; if not, give --source-column." in " ".join(read_graph(table).notes)
     graph = read_graph(table, source_column="account_id")
     assert graph.ids[graph.events.sources].tolist() == ["a"]
     assert "Amounts go from" not in " ".join(graph.notes)
