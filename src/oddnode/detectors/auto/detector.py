@@ -16,7 +16,7 @@ from oddnode.detectors.auto.fusion import FLAG
 from oddnode.detectors.auto.habits import Habits
 from oddnode.detectors.auto.inquiry import inquire
 from oddnode.detectors.auto.scene import Kind, Scene
-from oddnode.detectors.auto.spreading import edge_scores, event_flags, event_scores
+from oddnode.detectors.auto.spreading import edge_scores, event_scores
 from oddnode.detectors.base import Detector
 from oddnode.detectors.result import Evidence, Result, narrowed
 from oddnode.detectors.settings import setting
@@ -28,14 +28,14 @@ from oddnode.kernels.keys import keys_of
 from oddnode.matrices import Matrix
 from oddnode.storage import Tree
 
-_LANDMARKS = 64
+_LANDMARKS = 64  # nodes, of which some will still be there when the model is next fitted
 
 
 class Auto(Detector):
     """The default detector, which needs no settings. docs/auto.md explains it.
 
-    It looks for odd attributes, rings, flows of money, bursts, lockstep, dense blocks and shared
-    identifiers, wherever the graph has what each needs. The score is the sum of one part for each kind.
+    It looks for broken habits, flows of money, bursts, lockstep, dense blocks, shared identifiers, rings and
+    odd attributes, wherever the graph has what each needs. The score is the sum of one part for each kind.
 
     Examples
     --------
@@ -107,17 +107,19 @@ class Auto(Detector):
     def _fit(self, graph: Graph, features: Matrix) -> Evidence:
         with closing(Scene(graph, features, self.encoding_, self.state_, self.seed_)) as scene:
             evidence = self._inquire(scene)
-            trusts = {
-                kind.name: [m.trust for m in kind.measures.values()]
-                for kind in map(scene.kind, self._classes())
-            }
-        busiest = np.argsort(-graph.degrees, kind="stable")[:_LANDMARKS] if graph.events else []
-        self.state_["landmarks"] = keys_of(graph.ids[busiest]) if len(busiest) else np.empty(0, np.uint64)
-        self.state_["trust"] = {name: float(max(own)) for name, own in trusts.items() if own}
+            kinds = [kind for kind in map(scene.kind, self._classes()) if kind.measures]
+        self.state_["trust"] = {kind.name: float(max(m.trust for m in kind.measures.values())) for kind in kinds}
+        for habit in kinds:
+            if isinstance(habit, Habit):
+                habit.habits.norms["lines"] = habit.lines(self.state_["cutoff"])
+                busiest = np.argsort(-graph.degrees, kind="stable")[:_LANDMARKS]
+                self.state_["landmarks"] = keys_of(graph.ids[busiest])
         return evidence
 
     def _score(self, graph: Graph, features: Matrix, nodes: np.ndarray) -> Evidence:
         with closing(self._scene(graph, features)) as scene:
+            scene.has_own_peers = True
+            scene.state.pop("cutoff", None)
             if self.encoding_.shifted_columns(features):  # the fitted peers are no standard now
                 scene.state["calibrations"] = {}
             evidence = self._inquire(scene, nodes)
@@ -139,8 +141,9 @@ class Auto(Detector):
         with using(CPU):
             evidence = inquire(scene, classes, asked)
             if graph.events is not None and not graph.events.is_plain:
-                scores = event_scores(scene, evidence, scene.kind(Habit) if Habit in classes else None)
-                evidence = replace(evidence, event_scores=scores, event_flagged=event_flags(scores))
+                habit = scene.kind(Habit) if Habit in classes else None
+                scores, flagged = event_scores(scene, evidence, habit)
+                evidence = replace(evidence, event_scores=scores, event_flagged=flagged)
             odds = mismatch.edge_odds if Mismatch in classes else None
             return replace(evidence, edge_scores=edge_scores(graph, evidence, odds, scene.state["cutoff"]))
 

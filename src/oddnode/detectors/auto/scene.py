@@ -28,6 +28,8 @@ class Scene:
     `state` is the model's. Whatever it lacks is fitted on this graph and added to it.
     """
 
+    has_own_peers = False  # whether to calibrate on this graph, as a log of another length needs
+
     def __init__(self, graph: Graph, features: Matrix, encoding: Encoding, state: Tree, seed: int) -> None:
         self.graph, self.features, self.encoding, self.state = graph, features, encoding, state
         self._seed, self._device = seed, current()
@@ -52,6 +54,8 @@ class Scene:
             states[kind.name] = kind.fit(np.random.default_rng([self._seed, *kind.name.encode()]))
         for name, measure in kind.measure(states[kind.name]).items():
             kind.measures[name] = measure._replace(values=stow(measure.values), activity=None)
+            if self.has_own_peers and not kind.keeps_calibration:
+                self.state["calibrations"].pop(name, None)
             if measure.trust or measure.least < np.inf:
                 kind.surprises[name] = self._surprise(name, measure)
 
@@ -142,6 +146,9 @@ class Kind:
         The name of its part of the score, and of its state in a saved model.
     meaning : str
         What a high value says about a node.
+    keeps_calibration : bool
+        Whether a saved model judges new graphs by the fitted graph's peers. Most measures grow with the log,
+        and so are judged by peers in the graph that is scored.
     is_pattern : bool
         Whether recent events are all that it needs, so that a monitor can look for it.
     on_device : bool
@@ -163,6 +170,7 @@ class Kind:
 
     name: ClassVar[str]
     meaning: ClassVar[str]
+    keeps_calibration: ClassVar[bool] = False
     is_pattern: ClassVar[bool] = True
     on_device: ClassVar[bool] = False
 

@@ -5,45 +5,60 @@ from functools import partial
 import numpy as np
 
 from oddnode.detectors.auto.evidence.habit import Habit
-from oddnode.detectors.auto.fusion import FLAG, score_of
+from oddnode.detectors.auto.fusion import FLAG, evidence_of, score_of
 from oddnode.detectors.auto.scene import Scene
 from oddnode.detectors.result import Evidence
 from oddnode.engine.scratch import allocate
 from oddnode.engine.workers import stacked
 from oddnode.graph import Edges, Graph
-from oddnode.graph.batches import fill
+from oddnode.graph.batches import fill, in_batches
 from oddnode.kernels import kernel
 
-_HINDSIGHT = 0.5
 
+def event_scores(scene: Scene, evidence: Evidence, habit: Habit | None) -> tuple[np.ndarray, np.ndarray]:
+    """Each event's score with hindsight, and its flag, which only a finding that rests on it can give.
 
-def event_scores(scene: Scene, evidence: Evidence, habit: Habit | None) -> np.ndarray:
-    """With hindsight: how odd an event is, and how suspect its ends. Only a finding that rests on it flags it."""
-    events, cutoff = scene.graph.events, scene.state["cutoff"]
+    Surprises add up: the event's own, those of its two ends, and that of the finding. What is known against a
+    source is shared among the days on which it acted.
+    """
+    events, cutoff, found = scene.graph.events, scene.state["cutoff"], evidence.findings
     assert events is not None
-    surprises = np.log1p(np.expm1(np.minimum(evidence.scores, FLAG)) * np.exp(cutoff)).astype(np.float32)
+    of_nodes = _surprises(np.minimum(evidence.scores, FLAG), cutoff)
+    of_sources = of_nodes - np.log(_active_days(events, scene.day), dtype=np.float32)
+    scores, flagged = allocate(len(events), np.float32), allocate(len(events), bool)
+    lengths = np.diff(found.event_starts)
+    np.maximum.at(scores, found.events, _surprises(found.strengths, cutoff).repeat(lengths))
+    flagged[found.events[found.flags.repeat(lengths)]] = True
     own = habit.evidence if habit and habit.measures else None
-    if habit and own:
-        habit.habits.norms.setdefault("lines", habit.lines(cutoff))
 
-    def unflagged(rows: slice) -> np.ndarray:
-        sources, targets = surprises[events.sources[rows]], surprises[events.targets[rows]]
-        log_odds = np.maximum(sources, targets) * _HINDSIGHT - 2 * cutoff
+    def score(rows: slice) -> np.ndarray:
+        total = scores[rows] + of_sources[events.sources[rows]] + of_nodes[events.targets[rows]]
         if own:
-            log_odds += np.fmax(np.logaddexp(own["sent"][rows], own["received"][rows]), -cutoff)
-        return score_of(np.exp(np.minimum(log_odds, 2 * cutoff)), np.False_)
+            total += np.maximum(own["sent"][rows], own["received"][rows]).clip(0)
+        odds = evidence_of(total.clip(0)) / np.exp(3 * cutoff)  # even, for an event and two ends at the line
+        return score_of(odds + np.where(flagged[rows], np.e - 1, 0), flagged[rows])
 
-    scores, found = fill(allocate(len(events), np.float32), unflagged), evidence.findings
-    flagging = found.flags.repeat(np.diff(found.event_starts))
-    rows = found.events[flagging]
-    scores[rows] += FLAG
-    strengths = found.strengths.repeat(np.diff(found.event_starts))[flagging]
-    np.maximum.at(scores, rows, scores[rows] + strengths)
-    return scores
+    return fill(scores, score), flagged
 
 
-def event_flags(scores: np.ndarray) -> np.ndarray:
-    return fill(allocate(len(scores), bool), lambda rows: scores[rows] > FLAG)
+def _surprises(scores: np.ndarray, cutoff: float) -> np.ndarray:
+    """The surprises that alone would give these scores."""
+    return np.log1p(evidence_of(scores) * np.exp(cutoff)).astype(np.float32)
+
+
+def _active_days(events: Events, day: float) -> np.ndarray:
+    """On how many days each node sent something, and at least 1."""
+    days, times = np.zeros(len(events.sent_starts) - 1, np.int32), events.times
+
+    def first_of_their_day(rows: slice) -> np.ndarray:
+        assert times is not None
+        rows = slice(max(rows.start - 1, 0), rows.stop)
+        sources, dates = events.sources[rows], np.floor(times[rows] / day)
+        return sources[1:][(sources[1:] == sources[:-1]) & (dates[1:] > dates[:-1])]
+
+    for nodes in in_batches(first_of_their_day, 0 if times is None else len(events)):
+        np.add.at(days, nodes, np.int32(1))
+    return days + 1
 
 
 def edge_scores(graph: Graph, evidence: Evidence, odds: np.ndarray | None, cutoff: float) -> np.ndarray:
@@ -89,5 +104,5 @@ def _worst_events(
             if targets[row] != node:
                 worst[low - edges.indptr[start]] = max(worst[low - edges.indptr[start]], scores[row])
     for at in range(len(worst)):
-        worst[at] += np.log1p(min(worst[at], FLAG) * np.exp(cutoff))
+        worst[at] += np.log1p(min(worst[at], FLAG) * np.exp(2 * cutoff))
     return worst

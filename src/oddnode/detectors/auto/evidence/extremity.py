@@ -20,7 +20,7 @@ _UNIT = 0.08  # on a log scale: a cell that is 8% farther out is at most e times
 
 class Extremity(Kind):
     name, meaning = "extremity", "far from the bulk of the nodes"
-    is_pattern, on_device = False, True
+    is_pattern, keeps_calibration, on_device = False, True, True
 
     def fit(self, rng: np.random.Generator) -> Tree:
         if not self.scene.has_attributes.any():

@@ -42,14 +42,18 @@ class Habit(Kind):
             for rows, evidence in self.habits.evidence(events, end):
                 self.evidence[end][rows] = evidence
                 np.maximum.at(peaks, nodes[rows], evidence)
-            measure = self.scene.pattern(np.where(peaks > -np.inf, peaks, np.nan), np.diff(starts))
+            activity = np.log2(1 + np.diff(starts))  # the highest of n surprises grows as log n
+            measure = self.scene.pattern(np.where(peaks > -np.inf, peaks, np.nan), activity)
             measures[f"habit_{end}"] = measure._replace(trust=1.0)
         return measures
 
     def notes(self) -> list[str]:
-        if unread := self.habits.norms["unread"]:
-            return [f"Habits leave out the categories with the most values: {', '.join(map(clip, unread))}."]
-        return []
+        norms, notes = self.habits.norms, []
+        if self.events.dated and not norms["has_clock"]:
+            notes.append("Habits leave out the hour, which needs a clock: the times are dates alone.")
+        if unread := ", ".join(map(clip, norms["unread"])):
+            notes.append(f"Habits leave out the categories with the most values: {unread}.")
+        return notes
 
     def describe(self, node: int) -> Sign | None:
         """The node's strongest run in words, with the events of any other that would flag it too."""
