@@ -6,10 +6,10 @@ from graphs import planted_graph
 from hypothesis import given
 from hypothesis import strategies as st
 
-from oddnode import Auto, Graph, OddnodeError, load, score_table
+from oddnode import Auto, Graph, OddnodeError, generate_bank, load, read_graph, score_table
 from oddnode.detectors.auto import KINDS, Kind, Measure, Sign
 from oddnode.detectors.auto.calibration import fit_calibration, surprises
-from oddnode.detectors.auto.fusion import FLAG, fuse
+from oddnode.detectors.auto.fusion import FLAG, Surprise, fit_cutoff, fuse
 
 N = 20_000
 NODES = Graph.from_edges([0], [1], N)
@@ -20,8 +20,13 @@ def surprise_of(measure, graph=NODES):
     return surprises(graph, measure, fit_calibration(graph, measure))
 
 
+def fused(*surprises):
+    n_nodes = len(surprises[0].values)
+    return fuse({"kind": surprises}, n_nodes, fit_cutoff(surprises, n_nodes))[0]
+
+
 def flags_of(measure, graph=NODES):
-    return fuse(measure, surprise_of(measure, graph)) > FLAG
+    return fused(Surprise(surprise_of(measure, graph), measure.values > measure.least, 1, N)) > FLAG
 
 
 @given(seeds, st.floats(0.1, 100))
@@ -58,11 +63,25 @@ def test_a_node_is_judged_by_its_own_peers(peers):
     assert flagged[-1] and flagged.sum() <= 3
 
 
-@given(seeds, st.floats(0, 1), st.booleans())
-def test_faint_evidence_orders_but_never_flags(seed, trust, flags):
-    surprise = np.random.default_rng(seed).exponential(10, 500)
-    part = fuse(Measure(surprise, unit=None, least=np.inf, trust=trust, flags=flags), surprise)
-    assert part.max() < FLAG / 10 and (np.diff(part[surprise.argsort()]) >= 0).all()
+@given(seeds, st.floats(0.01, 1))
+def test_evidence_that_chance_explains_orders_but_never_flags(seed, trust):
+    surprises = np.random.default_rng(seed).exponential(3, 500)
+    scores = fused(Surprise(surprises, np.zeros(500, bool), trust, 500))
+    assert scores.max() < FLAG and (np.diff(scores[surprises.argsort()]) >= 0).all()
+
+
+@given(seeds)
+def test_many_dull_measures_do_not_drown_a_clear_one(seed):
+    surprises = np.random.default_rng(seed).exponential(1, (20, 500))
+    surprises[0, 0] = 20
+    scores = fused(*(Surprise(each, each > 12, 1, 500) for each in surprises))
+    assert scores.argmax() == 0 and scores[0] > FLAG
+
+
+@pytest.mark.parametrize(("share", "is_custom"), [(0.08, False), (0.2, True)])
+def test_what_many_peers_do_is_their_custom(share, is_custom):
+    values = np.random.default_rng(0).exponential(1, N) + 25 * (np.arange(N) < share * N)
+    assert flags_of(Measure(values, least=12)).mean() == pytest.approx(0 if is_custom else share, abs=0.001)
 
 
 class Seventh(Kind):
@@ -81,12 +100,37 @@ class Seventh(Kind):
 def test_a_new_kind_needs_only_its_place_in_the_list(tmp_path, monkeypatch):
     graph = planted_graph()
     before = Auto().fit(graph)
-    monkeypatch.setattr("oddnode.detectors.auto.findings.KINDS", [*KINDS, Seventh])
+    monkeypatch.setattr("oddnode.detectors.auto.detector.KINDS", [*KINDS, Seventh])
     Auto().fit(graph).save(tmp_path / "model")
     model = load(tmp_path / "model")
     table = score_table(model, graph, model.assess(graph))
     assert (table["node"][0], table["reason"][0].rpartition("; ")[2]) == (7, "comes seventh")
-    assert (model.decision_scores_ >= before.decision_scores_).all()  # no sign dilutes another
+    assert model.labels_[before.labels_ == 1].all()  # no sign dilutes another
     monkeypatch.undo()
     with pytest.raises(OddnodeError, match="'seventh', which is not in"):
         model.assess(graph)
+
+
+@pytest.mark.parametrize("name", [kind.name for kind in KINDS])
+def test_any_kind_works_alone(name, demo_graph):
+    assert set(Auto(kinds=[name]).fit(demo_graph).part_scores_) <= {name}
+
+
+def test_kinds_are_passed_in_by_name_or_as_classes(tmp_path):
+    graph = planted_graph()
+    model = Auto(kinds=["ring", Seventh]).fit(graph)
+    assert list(model.part_scores_) == ["ring", "seventh"] and model.labels_[7]
+    model.save(tmp_path / "model")
+    loaded = load(tmp_path / "model")
+    assert "comes seventh" in score_table(loaded, graph)["reason"][0]
+    with pytest.raises(OddnodeError, match="seventh"):
+        loaded.assess(graph)
+    assert loaded.set_params(kinds=["ring", Seventh]).predict(graph)[7]
+    with pytest.raises(OddnodeError, match="cycel"):
+        Auto(kinds=["cycel"]).fit(graph)
+
+
+@pytest.fixture(scope="module")
+def demo_graph():
+    payments, accounts, logins = generate_bank(500, seed=0)
+    return read_graph([payments, logins], accounts, link_on=["device"], ignore=["label", "typology", "case_id"])

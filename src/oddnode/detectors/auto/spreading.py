@@ -10,7 +10,7 @@ from oddnode.detectors.auto.scene import Scene
 from oddnode.detectors.result import Evidence
 from oddnode.engine.scratch import allocate
 from oddnode.engine.workers import stacked
-from oddnode.graph import Edges, Graph
+from oddnode.graph import Edges, Events, Graph
 from oddnode.graph.batches import fill, in_batches
 from oddnode.kernels import kernel
 
