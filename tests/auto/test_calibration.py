@@ -122,7 +122,7 @@ def test_kinds_are_passed_in_by_name_or_as_classes(tmp_path):
     assert list(model.part_scores_) == ["ring", "seventh"] and model.labels_[7]
     model.save(tmp_path / "model")
     loaded = load(tmp_path / "model")
-    assert "comes seventh" in score_table(loaded, graph)["reason"][0]
+    assert loaded.result_.findings.at(7)[0].text == "comes seventh"
     with pytest.raises(OddnodeError, match="seventh"):
         loaded.assess(graph)
     assert loaded.set_params(kinds=["ring", Seventh]).predict(graph)[7]

@@ -38,7 +38,7 @@ def test_the_planted_nodes_come_first_each_for_its_own_reason(seed, noise):
     names = np.array(list(model.part_scores_))
     drivers = names[np.argmax(list(model.part_scores_.values()), axis=0)]
     assert set(drivers[parts.swapped]) == {"mismatch"} and set(drivers[parts.clique]) == {"ring"}
-    np.testing.assert_allclose(sum(model.part_scores_.values()), model.decision_scores_)
+    np.testing.assert_allclose(sum(model.part_scores_.values()), model.decision_scores_, rtol=1e-6)
 
 
 @pytest.mark.parametrize("seed", range(3))

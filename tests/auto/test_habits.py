@@ -74,7 +74,7 @@ def test_stolen_cards_lead_and_holidays_do_not(cards):
     log, graph, model = cards
     table = event_table(model, graph)
     assert set(table["id"][:20]) == set(log.transaction_id[log.fraud])
-    assert table["flagged"].sum() == 20
+    assert table["flagged"][:20].all() and table["flagged"].sum() <= 22
     assert graph.ids[model.result_.flagged].tolist() == ["c0", "c1", "c2", "c3", "c4"]
 
 

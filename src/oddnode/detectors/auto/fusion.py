@@ -23,9 +23,9 @@ class Surprise(NamedTuple):
     trust: float
     tests: int  # the nodes that it could have flagged
 
-    def evidence(self, is_flagged: np.ndarray) -> np.ndarray:
-        """What flags a node counts in full, and all else as far as the measure is trusted."""
-        return evidence_of(self.values) * np.where(self.beyond_chance & is_flagged, 1, self.trust)
+    def evidence(self, nearness: np.ndarray) -> np.ndarray:
+        """It counts as far as it is trusted or, beyond chance, as its node is near to a flag, from 0 to 1."""
+        return evidence_of(self.values) * np.maximum(self.beyond_chance * nearness, self.trust)
 
 
 def evidence_of(surprises: np.ndarray) -> np.ndarray:
@@ -64,12 +64,13 @@ def fuse(
 ) -> tuple[np.ndarray, Iterable[tuple[str, np.ndarray]]]:
     """The scores, and each kind's part of them, which is in proportion to its evidence."""
     surprises = [surprise for own in kinds.values() for surprise in own]
-    is_flagged = strong_evidence(surprises, n_nodes) > np.exp(cutoff)
+    strong_odds = strong_evidence(surprises, n_nodes) / np.exp(cutoff)
+    nearness = np.minimum(strong_odds, 1)
 
     def evidence(own: Iterable[Surprise]) -> np.ndarray:
-        return sum((surprise.evidence(is_flagged) for surprise in own), np.zeros(n_nodes))
+        return sum((surprise.evidence(nearness) for surprise in own), np.zeros(n_nodes))
 
     total = evidence(surprises)
-    scores = score_of(total / np.exp(cutoff), is_flagged)
+    scores = score_of(total / np.exp(cutoff), strong_odds > 1)
     per_unit = np.divide(scores, total, out=np.zeros(n_nodes), where=total > 0)
     return scores, ((name, (evidence(own) * per_unit).astype(np.float32)) for name, own in kinds.items())

@@ -34,7 +34,8 @@ def inquire(scene: Scene, classes: Iterable[type[Kind]], asked: Sequence[int] | 
     n_top = min(int(np.ceil(_DESCRIBED_SHARE * n_nodes)), _MOST_DESCRIBED)
     is_described = scores > FLAG
     is_described[np.argpartition(-scores, n_top - 1)[:n_top]] = True
-    is_described[np.asarray(asked, np.int64)[:_MOST_DESCRIBED]] |= len(asked) <= _MOST_DESCRIBED
+    if len(asked) < min(n_nodes, _MOST_DESCRIBED):
+        is_described[np.asarray(asked, np.int64)] = True
     nodes = np.flatnonzero(is_described & (scores > 0))
     findings = Findings.of(list(_findings(kinds, nodes, scores, parts)))
     measures = {name: measure.values for kind in kinds for name, measure in kind.measures.items()}
