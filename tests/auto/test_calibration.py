@@ -22,7 +22,7 @@ def surprise_of(measure, graph=NODES):
 
 def fused(*surprises):
     n_nodes = len(surprises[0].values)
-    return fuse({"kind": surprises}, n_nodes, fit_cutoff(surprises, n_nodes))[0]
+    return fuse({"kind": surprises}, n_nodes, fit_cutoff({"kind": surprises}, n_nodes))[0]
 
 
 def flags_of(measure, graph=NODES):

@@ -6,6 +6,7 @@ log(1 + odds).
 """
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -41,14 +42,14 @@ def strong_evidence(surprises: Iterable[Surprise], n_nodes: int) -> np.ndarray:
     return total
 
 
-def fit_cutoff(surprises: Sequence[Surprise], n_nodes: int) -> float:
-    """Benjamini and Hochberg's, over all measures at once.
+def fit_cutoff(kinds: Mapping[str, Sequence[Surprise]], n_nodes: int) -> float:
+    """Benjamini and Hochberg's, over all kinds at once. A kind's measures overlap, and count as one test.
 
     The k strongest nodes pass if chance would give at most the rate times k nodes as strong as the k-th.
     """
-    strong = strong_evidence(surprises, n_nodes)
+    strong = strong_evidence(chain(*kinds.values()), n_nodes)
     highest = -np.sort(-strong[strong > 0])
-    tests = max(sum(surprise.tests for surprise in surprises), 1)
+    tests = max(sum(max((each.tests for each in own), default=0) for own in kinds.values()), 1)
     needed = tests / FALSE_DISCOVERY_RATE / np.arange(1, len(highest) + 2)
     passing = np.flatnonzero(highest > needed[:-1])
     return float(np.log(needed[passing[-1] if len(passing) else 0]))
@@ -63,7 +64,7 @@ def fuse(
     kinds: Mapping[str, Sequence[Surprise]], n_nodes: int, cutoff: float
 ) -> tuple[np.ndarray, Iterable[tuple[str, np.ndarray]]]:
     """The scores, and each kind's part of them, which is in proportion to its evidence."""
-    surprises = [surprise for own in kinds.values() for surprise in own]
+    surprises = list(chain(*kinds.values()))
     strong_odds = strong_evidence(surprises, n_nodes) / np.exp(cutoff)
     nearness = np.minimum(strong_odds, 1)
 

@@ -27,7 +27,7 @@ def inquire(scene: Scene, classes: Iterable[type[Kind]], asked: Sequence[int] | 
         _apply_allowances(kind)
     n_nodes, surprises = scene.graph.n_nodes, {kind.name: list(kind.surprises.values()) for kind in kinds}
     if "cutoff" not in scene.state:
-        scene.state["cutoff"] = fit_cutoff([each for own in surprises.values() for each in own], n_nodes)
+        scene.state["cutoff"] = fit_cutoff(surprises, n_nodes)
     scores, each_part = fuse(surprises, n_nodes, scene.state["cutoff"])
     parts = {name: stow(part) for name, part in each_part}
 

@@ -103,7 +103,7 @@ class LargeAmount(Kind):
             self._spelt(column, row, events.values[column.name][row]),
             spell(float(column.medians[code])),
         )
-        return Sign(f"unusual value: {clip(column.name)} is {value} {whom} (usual: {usual})", np.array([row]))
+        return Sign(f"unusual value: {clip(column.name)} is {value} {whom} (median of all: {usual})", np.array([row]))
 
     def _spelt(self, column: _Column, row: int, value: float, digits: int = 6) -> str:
         relation = self.events.relations[self.events.relation_codes[row]]
@@ -133,12 +133,13 @@ class LargeAmount(Kind):
         events is part of the story, so the third largest at either end counts as its own.
         """
         events, nodes = self.events, np.arange(self.scene.graph.n_nodes)
-        usual = [np.where(end["count"] > 1, end["median"], 0) for end in (column.sent, column.received)]
+        busier = np.where(column.sent["count"] >= column.received["count"], column.sent, column.received)
+        usual = np.where(busier["count"] > 1, busier["median"], 0)
         sizes, rows = [], []
         for end, is_sender in ((column.sent, True), (column.received, False)):
             for place in range(_REPEATED):
                 size, row = end["top"][:, place], end["rows"][:, place]
-                senders, receivers = usual[0][events.sources[row]], usual[1][events.targets[row]]
+                senders, receivers = usual[events.sources[row]], usual[events.targets[row]]
                 is_receivers = (2 * receivers > size) & (receivers > senders + 1)
                 is_own = (is_receivers != is_sender) | (events.sources[row] == events.targets[row])
                 sizes.append(np.where(is_own | (place == _REPEATED - 1), size, -np.inf))

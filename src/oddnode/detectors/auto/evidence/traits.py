@@ -36,7 +36,7 @@ _CLAUSES = {
 
 # Ranks say how a node compares, and not how rare it is. So they order the bulk, and give way to any sign that
 # fewer than one node in about this many has.
-_WORTH = 300
+_WORTH = 200
 
 _TALLY = np.dtype([("events", "f4"), ("partners", "f4"), ("first", "f4"), ("last", "f4")])
 
@@ -61,7 +61,7 @@ class Traits(Kind):
                 {"distance": distances},
                 {"distance": 1.0},
                 scene.graph,
-                _skew(distances),
+                _skew(distances) ** 2,
             )
         self.ranks = {
             name: stow(rank_surprises(scene.graph if name == "share_sent" else peers, values))
@@ -70,8 +70,8 @@ class Traits(Kind):
         total = np.where(scene.is_identifier, np.nan, 0)
         for name, weight in self.weights.items():
             total += weight * self.ranks[name]
-        share_below = -np.expm1(-rank_surprises(scene.graph, total))
-        surprise = np.where(scene.is_identifier, np.nan, np.log1p(_WORTH * share_below))
+        evidence = _WORTH * rank_surprises(scene.graph, total)
+        surprise = np.where(scene.is_identifier, np.nan, np.log1p(evidence))
         measures = {
             name: unjudged(values) for name, values in traits.items() if name not in ("ring", "distance")
         }
@@ -117,7 +117,7 @@ class Traits(Kind):
         }
         if timeline.has_amounts:  # laundering needs volume
             traits["partners"] = np.where(events > 0, self.scene.graph.degrees, np.nan)
-            traits["total"] = np.where(events > 0, self.scene.kind(LargeAmount).totals, np.nan)
+            traits["total"] = np.where(events > 1, self.scene.kind(LargeAmount).totals, np.nan)
         if timeline.timed:
             life = np.fmax(sent["last"], received["last"]) - np.fmin(sent["first"], received["first"])
             traits["busy_life"] = events / (life + CLOSE)
