@@ -4,6 +4,7 @@ import numpy as np
 
 from oddnode.kernels import kernel
 from oddnode.kernels.products import SparseRows
+from oddnode.kernels.search import entry_of
 from oddnode.matrices import Edges
 
 _LOOK_UP = 8  # a list this many times longer than the ego-net is searched, not read
@@ -55,11 +56,6 @@ def _inner_entries(closed: Edges, members: np.ndarray, owner: np.ndarray, node: 
             count += owner[indices[entry]] == owner[node]
         return count
     for member in members:
-        at, span = first, last - first
-        while span > 1:
-            half = span >> 1
-            at += half * (indices[at + half] <= member)
-            span -= half
-        out[count] = at
-        count += indices[at] == member
+        out[count] = entry_of(indices, first, last, member)
+        count += out[count] >= 0
     return count

@@ -20,7 +20,6 @@ def group_by_node(nodes: np.ndarray, starts: np.ndarray, order: np.ndarray) -> N
         filled[node] += 1
 
 
-@kernel
 def sort_groups(
     starts: np.ndarray,
     order: np.ndarray,
@@ -35,17 +34,28 @@ def sort_groups(
     `times` and `ties` may be empty.
     """
     rows = order[starts[start] : starts[stop]]
-    keys = np.zeros((len(rows), 3))
+    keys, places = np.zeros((len(rows), 3)), np.arange(len(rows))
+    _fill_keys(rows, times, partners, ties, keys)
+    _sort_each(starts[start : stop + 1] - starts[start], keys, places, np.empty_like(places))
+    return rows[places]
+
+
+@kernel
+def _fill_keys(
+    rows: np.ndarray, times: np.ndarray, partners: np.ndarray, ties: np.ndarray, keys: np.ndarray
+) -> None:
     for at, row in enumerate(rows):
         if len(times):
             keys[at, 0] = np.inf if np.isnan(times[row]) else times[row]
         keys[at, 1] = partners[row]
         if len(ties):
             keys[at, 2] = ties[row]
-    places, spare = np.arange(len(rows)), np.empty(len(rows), np.int64)
-    for node in range(start, stop):
-        _merge_sort(keys, places, spare, starts[node] - starts[start], starts[node + 1] - starts[start])
-    return rows[places]
+
+
+@kernel
+def _sort_each(bounds: np.ndarray, keys: np.ndarray, places: np.ndarray, spare: np.ndarray) -> None:
+    for group in range(len(bounds) - 1):
+        _merge_sort(keys, places, spare, bounds[group], bounds[group + 1])
 
 
 @kernel

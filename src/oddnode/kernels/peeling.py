@@ -58,12 +58,12 @@ def densest_block(edges: Edges, weights: np.ndarray) -> tuple[np.ndarray, float]
     _add_degrees(edges, weights, degrees)
     if not degrees.any():
         return np.empty(0, np.int32), 0.0
-    _prune(edges, weights, degrees, alive)
+    _prune(edges, weights, degrees.sum() / 2, degrees, alive)
     core = np.flatnonzero(alive).astype(np.int32)
     heap = core[np.argsort(degrees[core], kind="stable")]  # a sorted list is a heap
     places = np.full(len(alive), -1, np.int32)
     places[heap] = np.arange(len(heap))
-    size, density = _peel(edges, weights, heap, degrees[heap], places)
+    size, density = _peel(edges, weights, degrees[heap].sum() / 2, heap, degrees[heap], places)
     return np.sort(heap[:size]), density
 
 
@@ -75,12 +75,12 @@ def _add_degrees(edges: Edges, weights: np.ndarray, degrees: np.ndarray) -> None
 
 
 @kernel
-def _prune(edges: Edges, weights: np.ndarray, degrees: np.ndarray, alive: np.ndarray) -> None:
+def _prune(edges: Edges, weights: np.ndarray, total: float, degrees: np.ndarray, alive: np.ndarray) -> None:
     """Remove the nodes whose degree is below the density, which needs no heap.
 
     Each removal raises the density, so the best set holds none of them, and peeling would remove them first.
     """
-    total, size, size_before = degrees.sum() / 2, len(degrees), np.inf
+    size, size_before = len(degrees), np.inf
     while size < 0.95 * size_before:
         size_before = size
         for node in range(len(degrees)):
@@ -92,13 +92,12 @@ def _prune(edges: Edges, weights: np.ndarray, degrees: np.ndarray, alive: np.nda
 
 @kernel
 def _peel(
-    edges: Edges, weights: np.ndarray, heap: np.ndarray, degrees: np.ndarray, places: np.ndarray
+    edges: Edges, weights: np.ndarray, total: float, heap: np.ndarray, degrees: np.ndarray, places: np.ndarray
 ) -> tuple[int, float]:
     """The best set's size and density. Removed nodes fill `heap` from its end, so that set is its start.
 
     `degrees` goes with `heap`, and `places` holds each node's place in both, or -1 once it is removed.
     """
-    total = degrees.sum() / 2
     best_size, best_density = len(heap), total / len(heap)
     for size in range(len(heap) - 1, 0, -1):
         node, total = heap[0], total - degrees[0]

@@ -4,6 +4,7 @@ import numpy as np
 
 from oddnode.kernels import kernel
 from oddnode.kernels.lanes import AHEAD, prefetch
+from oddnode.kernels.search import entry_of
 from oddnode.matrices import Edges
 
 EXACT = 2**31
@@ -40,31 +41,36 @@ def _count(
         shared = 0
         for step in range(tried):
             wanted = indices[indptr[shorter] + (step if tried == degree else step * degree // tried)]
-            at, span = indptr[longer], indptr[longer + 1] - indptr[longer]
-            while span > 1:
-                half = span >> 1
-                at += half * (indices[at + half] <= wanted)
-                span -= half
-            shared += indices[at] == wanted
+            shared += entry_of(indices, indptr[longer], indptr[longer + 1], wanted) >= 0
         counts[entry] = shared * degree / tried
 
 
-@kernel
 def closed_edges(edges: Edges, cap: int, start: int, stop: int) -> np.ndarray:
     """The edges that lie on a triangle and whose busier end is one of these nodes, as `CLOSED_EDGE` records.
 
     The counts are those of `edge_triangles`. It is quicker to take each edge once, and to rule out most
     candidates with a table of bits that stays in the CPU's cache.
     """
-    indptr, indices = edges
-    found, filled = np.empty(256, CLOSED_EDGE), 0
-    marks, final = np.zeros(_BITS // 8, np.uint8), len(indices) - 1
+    found = np.empty(edges.indptr[stop] - edges.indptr[start], CLOSED_EDGE)
+    return found[: _close(*edges, cap, start, stop, np.zeros(_BITS // 8, np.uint8), found)].copy()
+
+
+@kernel
+def _close(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    cap: int,
+    start: int,
+    stop: int,
+    marks: np.ndarray,
+    found: np.ndarray,
+) -> int:
+    """How many records it wrote to `found`."""
+    filled, final = 0, len(indices) - 1
     for node in range(start, stop):
         own = indices[indptr[node] : indptr[node + 1]]
         for other in own:
             marks[(other & (_BITS - 1)) >> 3] |= 1 << (other & 7)
-        if filled + len(own) > len(found):
-            found = np.concatenate((found[:filled], np.empty(filled + len(own), CLOSED_EDGE)))
         for entry in range(indptr[node], indptr[node + 1]):
             prefetch(indptr, indices[min(entry + 2 * AHEAD, final)], 1)
             prefetch(indices, indptr[indices[min(entry + AHEAD, final)]], 2)
@@ -77,11 +83,11 @@ def closed_edges(edges: Edges, cap: int, start: int, stop: int) -> np.ndarray:
                 wanted = indices[np.uint64(theirs + (step if tried == degree else step * degree // tried))]
                 if marks[np.uint32((wanted & (_BITS - 1)) >> 3)] >> (wanted & 7) & 1:
                     is_exact = len(indptr) <= _BITS
-                    shared += is_exact or own[min(np.searchsorted(own, wanted), len(own) - 1)] == wanted
+                    shared += is_exact or entry_of(indices, indptr[node], indptr[node + 1], wanted) >= 0
             if shared:
                 edge = found[filled]
                 edge.busier, edge.other, edge.shared = node, other, shared * degree / tried
                 filled += 1
         for other in own:
             marks[(other & (_BITS - 1)) >> 3] = 0
-    return found[:filled]
+    return filled

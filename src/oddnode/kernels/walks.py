@@ -4,7 +4,8 @@ import numpy as np
 
 from oddnode.devices import library
 from oddnode.kernels import each, each_group, each_lane, kernel, portable
-from oddnode.kernels.lanes import AHEAD, WINDOW, find, prefetch
+from oddnode.kernels.lanes import AHEAD, prefetch
+from oddnode.kernels.search import entry_of
 
 EMPTY = -1  # a slot that could not be filled
 _STEPS_PER_SLOT = 8
@@ -70,23 +71,6 @@ def sample_walks(
                 out[row, round_, slot] = EMPTY
 
 
-@kernel
-def _entry(indices: np.ndarray, first: int, last: int, other: int) -> int:
-    """Where `other` stands in the sorted `indices[first:last]`, or -1."""
-    at, span = first, last - first
-    has_room = last + WINDOW <= len(indices)  # `find` reads a whole window
-    while span > (WINDOW if has_room else 1):
-        half = span >> 1
-        at += half if indices[np.uint64(at + half)] <= other else 0
-        span -= half
-    offset = span
-    if has_room:
-        offset = np.int64(find(indices, at, other))
-    elif span and indices[at] == other:
-        offset = 0
-    return at + offset if offset < span else -1
-
-
 @portable
 def adjacency_blocks(
     indptr: np.ndarray,
@@ -118,7 +102,7 @@ def adjacency_blocks(
                 if column == row:
                     out[sample, row, row] = diagonal[node]
                 else:
-                    entry = _entry(indices, first, last, nodes[sample, column])
+                    entry = entry_of(indices, first, last, nodes[sample, column])
                     if entry >= 0:
                         out[sample, row, column] = weights[entry]
 
@@ -133,7 +117,7 @@ def take_from_edges(
         for round_ in each_lane(rounds):
             target = nodes[row, round_, 0]
             for slot in range(1, size):
-                entry = _entry(indices, indptr[target], indptr[target + 1], nodes[row, round_, slot])
+                entry = entry_of(indices, indptr[target], indptr[target + 1], nodes[row, round_, slot])
                 if entry >= 0:
                     out[row, round_, slot], nodes[row, round_, slot] = values[entry], EMPTY
 
