@@ -137,7 +137,8 @@ class ContrastiveDetector(Detector):
         with threads(1):  # steps are too small to split
             trainer = fastest_trainer(network, self.learning_rate, self.weight_decay)
             self._train(trainer, sampler, targets, rng)
-            return network, draw_negatives(network, sampler, targets, self.rounds, rng)
+            rounds = self._n_rounds(features.shape[0])
+            return network, draw_negatives(network, sampler, targets, rounds, rng)
 
     def _train(
         self, trainer: Trainer, sampler: Sampler, targets: np.ndarray, rng: np.random.Generator
@@ -173,7 +174,7 @@ class ContrastiveDetector(Detector):
         return per_graph + weights + 2 * samples_at_once * sample_bytes
 
     def _gpu_memory(self, graph: Graph, n_features: int) -> float:
-        samples = graph.n_nodes * self.rounds * self._sample_bytes(n_features)
+        samples = graph.n_nodes * self._n_rounds(graph.n_nodes) * self._sample_bytes(n_features)
         all_pairs = 20 * graph.n_nodes**2
         in_flight = min(samples + all_pairs, _GPU_CHUNK_BYTES)
         rows_per_step = min(self.batch_size, graph.n_nodes) * self.subgraph_size
@@ -192,6 +193,9 @@ class ContrastiveDetector(Detector):
             affordable = _GPU_CHUNK_BYTES // current().stretch // self._sample_bytes(features.shape[1])
             network.chunk = min(network.chunk, affordable)
         return network.to(self.device)
+
+    def _n_rounds(self, n_nodes: int) -> int:
+        return self.rounds
 
     def _n_epochs(self, n_targets: int) -> int:
         """Under a budget of steps, an epoch is only the span between two checks of the loss."""

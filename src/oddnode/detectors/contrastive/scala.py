@@ -18,6 +18,8 @@ from oddnode.matrices import Matrix
 from oddnode.nn.contrast import Branch, BranchNetwork, ContrastiveNetwork, Discriminator
 from oddnode.nn.encoder import AttentionReadout, mean_readout
 
+_LARGE = 100_000  # nodes. Beyond, time goes to scoring, where 16 more rounds add under 0.001 to the ROC-AUC
+
 
 def _published(cut_threshold: float, sparse_view_weight: float, **rest: float) -> dict[str, float]:
     mix = {"cut_threshold": cut_threshold, "sparse_view_weight": sparse_view_weight, "cut_weight": 0.2}
@@ -55,7 +57,12 @@ class SCALA(ContrastiveDetector):
         0.15, high=1, doc="The share of the score that the cut score has. The rest is contrast.", symbol="λ"
     )
 
-    rounds: int = setting(16, low=1, high=4096)  # twice as many add 0.0003 to the ROC-AUC
+    rounds: int | None = setting(  # type: ignore[assignment]
+        None,
+        low=1,
+        high=4096,
+        doc="Samples that a node's score is the mean of. None means 32, or 16 on a large graph.",
+    )
 
     presets: ClassVar = {
         "cora": _published(0.1, 0.9),
@@ -70,6 +77,9 @@ class SCALA(ContrastiveDetector):
         """A row (node, neighbour) of positions for each edge that the node cut. Its two ends decide apart."""
         self._fitted()
         return self.state_["cut_edges"]
+
+    def _n_rounds(self, n_nodes: int) -> int:
+        return self.rounds or (32 if n_nodes <= _LARGE else 16)
 
     def _views(self, graph: Graph, features: Rows) -> Sequence[View]:
         edges = to_device(graph.edges)
