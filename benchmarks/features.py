@@ -2,6 +2,8 @@
 
 python benchmarks/features.py [--nodes 1000] [WORD ...]     (only the features whose names hold a WORD)
 
+python benchmarks/features.py first                         (only the first run, which compiles)
+
 The Python column leaves out imports and compilation. The command column is the whole process.
 """
 
@@ -94,7 +96,7 @@ def features(n):
     yield "report", partial(oddnode.write_report, "r.html", model, graph), f"{with_model} --report r.html"
     yield "fit with verdicts", partial(oddnode.Auto().fit, graph, verdicts), "detect graph --known known.csv"
     yield from bank_features(n)
-    for method in METHODS:
+    for method in (method for method in METHODS if method != "midas"):  # which needs events
         fitted = detector_class(method)()
         yield f"fit `{method}`", partial(fitted.fit, graph), f"detect graph --method {method} --save m.model"
         if fitted.scores_new_graphs():
@@ -123,6 +125,10 @@ def bank_features(n):
     yield "bank: explain a node", partial(explain, model, graph, top), one_node
     report = partial(oddnode.write_report, "r.html", model, graph)
     yield "bank: report", report, f"{with_model} --report r.html"
+    events = partial(oddnode.event_table, model, graph)
+    yield "bank: event scores", events, f"{with_model} --event-scores e.parquet"
+    yield "bank: features", partial(oddnode.features, model, graph), None
+    yield "bank: fit `midas`", partial(oddnode.MIDAS().fit, graph), "detect bank.toml --method midas"
     yield "bank: open a review", lambda: oddnode.Review(model, graph).next(), None
     review = oddnode.Review(model, graph, "bank.verdicts")
     review.judge(review.next(5), True)
@@ -169,6 +175,8 @@ if __name__ == "__main__":
     parser.add_argument("--nodes", type=int, default=1000)
     parser.add_argument("words", nargs="*")
     options = parser.parse_args()
+    if options.words == ["first"]:
+        sys.exit(first_run())
     sizes = options.nodes, 10 * options.nodes
     small, large = (list(measure(n, options.words, warm_up=n == sizes[0])) for n in sizes)
     print(
@@ -177,6 +185,6 @@ if __name__ == "__main__":
     print("|---|---|---|---|---|")
     for (name, call, command), (_, large_call, large_command) in zip(small, large, strict=True):
         print(f"| {name} | {call} | {large_call} | {command} | {large_command} |")
-    if not options.words or "first" in options.words:
+    if not options.words:
         print()
         first_run()

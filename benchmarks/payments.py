@@ -1,5 +1,7 @@
 """The whole command on timed payments with skewed payees, ten for each account.
 
+The plain table has four columns. The wide one adds an id and three categories.
+
 python benchmarks/payments.py pace [--millions 1 10]             time beside DuckDB's bare load
 python benchmarks/payments.py capped --millions 30 --gb 2.5      convert and score under `ulimit -d`
 python benchmarks/payments.py ray --millions 30                  memory on three Ray nodes, one worker killed
@@ -17,17 +19,18 @@ import time
 from collections import Counter
 from contextlib import suppress
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import psutil
 from reading import bare_load, in_fresh_process, make
 
 
-def payments(options, millions):
+def payments(options, millions, name=None):
+    name = name or ("cards.csv" if options.wide else "payments.csv")
     n_accounts = int(millions * 100_000)
     folder = options.folder / str(n_accounts)
     folder.mkdir(parents=True, exist_ok=True)
-    name = "cards.csv" if options.whole_rows else "payments.csv"
     in_fresh_process(make, folder, [name], n_accounts)
     return folder / name
 
@@ -49,15 +52,22 @@ def run(*arguments, cap=None, watch=list):
 
 
 def pace(options):
-    run("detect", payments(options, 0.1), "-o", options.folder / "scores.csv")  # compiles the kernels
-    print("| Payments | Seconds | DuckDB's load | Ratio | Peak GB |\n" + "|---" * 5 + "|")
-    for millions in options.millions:
-        file = payments(options, millions)
+    scores = "-o", options.folder / "scores.csv"
+    events = "--event-scores", options.folder / "events.parquet"
+    cases = {
+        "Plain": ("payments.csv", scores),
+        "Wide": ("cards.csv", scores),
+        "Wide, with `--event-scores`": ("cards.csv", scores + events),
+    }
+    for name, outputs in cases.values():
+        run("detect", payments(options, 0.01, name), *outputs)  # compiles the kernels
+    print("| Payments | Table | Seconds | DuckDB's load | Ratio | Peak GB |\n" + "|---" * 6 + "|")
+    for millions, (case, (name, outputs)) in product(options.millions, cases.items()):
+        file = payments(options, millions, name)
         load = min(in_fresh_process(bare_load, [file]) for _ in range(2))
-        seconds, peak, _ = run("detect", file, "-o", options.folder / "scores.csv")
-        print(
-            f"| {millions:g}M | {seconds:.1f} | {load:.2f} | {seconds / load:.1f} | {peak:.2f} |", flush=True
-        )
+        seconds, peak, _ = run("detect", file, *outputs)
+        cells = f"{seconds:.1f} | {load:.2f} | {seconds / load:.1f} | {peak:.2f}"
+        print(f"| {millions:g}M | {case} | {cells} |", flush=True)
 
 
 def capped(options):
@@ -119,7 +129,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("case", choices=cases)
     parser.add_argument("--millions", type=float, nargs="+", default=[1, 10])
-    parser.add_argument("--whole-rows", action="store_true", help="with an id and three categories")
+    parser.add_argument("--wide", action="store_true", help="the wide table, for capped and ray")
     parser.add_argument("--gb", type=float, default=2.5)
     parser.add_argument("--compare", action="store_true", help="also run without the cap")
     parser.add_argument("--folder", type=Path)

@@ -40,9 +40,9 @@ class TAM(FullBatch):
     its original neighbours. The score is 1 minus the affinity, averaged over the networks.
 
     Departures: the defaults take 25 steps of 2e-4 in place of 500 of 1e-5, which presets restore, with the
-    `repulsion` of 1 that the authors give injected graphs. The mean over non-neighbours comes from one sum,
-    with the same result and no n×n array. Gradients are cleared after each step, which the authors' code
-    omits. Scores are not rescaled to [0, 1], which keeps their order.
+    `repulsion` of 1 that the authors give BlogCatalog, ACM and Facebook. The mean over non-neighbours comes
+    from one sum, with the same result and no n×n array. Gradients are cleared after each step, which the
+    authors' code omits. Scores are not rescaled to [0, 1], which keeps their order.
 
     Examples
     --------
