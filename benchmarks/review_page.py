@@ -22,10 +22,9 @@ from oddnode.web.desk import Desk
 from oddnode.web.server import Server, listen
 
 FIRST_EVENTS, FIRST_ROWS = 2000, 100  # what the page asks for
+LOOK = 0.7  # seconds; the page takes no verdict on a case that has only just opened
 JUDGE = """key => new Promise((resolve) => {
-    const start = performance.now();
-    const done = () => resolve((performance.now() - start) / 1000);
-    const watcher = new MutationObserver(() => requestAnimationFrame(done));
+    const watcher = new MutationObserver(() => requestAnimationFrame(() => setTimeout(resolve)));
     watcher.observe(document.querySelector("#title"), { childList: true });
     document.body.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
 })"""
@@ -51,13 +50,14 @@ def payments(n):
     return graph.replace(events=events, ids=np.strings.add("DE89", np.strings.zfill(numbers, 18)))
 
 
-def show_times(task, work, cases):
+def show_times(task, work, cases, cpu_time=time.process_time, before=lambda: None):
     """Wall and CPU seconds. The server runs in this process, so its work counts in both."""
     seconds = []
     for case in cases:
-        wall, cpu = time.perf_counter(), time.process_time()
+        before()
+        cpu, wall = cpu_time(), time.perf_counter()
         work(case)
-        seconds.append((time.perf_counter() - wall, time.process_time() - cpu))
+        seconds.append((time.perf_counter() - wall, cpu_time() - cpu))
     (wall, cpu), (worst_wall, worst_cpu) = np.median(seconds, axis=0), np.max(seconds, axis=0)
     print(f"| {task} | {wall:.3f} | {worst_wall:.3f} | {cpu:.3f} | {worst_cpu:.3f} |", flush=True)
 
@@ -89,10 +89,18 @@ def time_requests(client, review):
 
 
 def time_page(address, review):
-    """The same in Chromium, from the key to the frame that shows the next case. CPU is the server's alone."""
+    """The same in Chromium, up to the frame that shows the case. CPU adds that of the page's own thread."""
 
-    def wait_for_page():
-        page.wait_for_selector("body[data-view][aria-busy=false]:not(.saving)", timeout=0)
+    def cpu_time():
+        metrics = {each["name"]: each["value"] for each in tools.send("Performance.getMetrics")["metrics"]}
+        return time.process_time() + metrics["ThreadTime"]
+
+    def load(_):
+        page.goto(address)
+        page.wait_for_selector("body[data-view]", timeout=0)
+
+    def judge(_):
+        page.evaluate(JUDGE, "a" if review.graph.labels[review.queue[0]] else "n")
 
     def search(node):
         page.fill("[name=q]", text := str(review.graph.ids[node])[-9:])
@@ -101,14 +109,13 @@ def time_page(address, review):
 
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        show_times("Browser: load the page", lambda _: (page.goto(address), wait_for_page()), [0])
-        seconds = []
-        for _ in range(20):
-            page.wait_for_timeout(700)
-            seconds.append(page.evaluate(JUDGE, "a" if review.graph.labels[review.queue[0]] else "n"))
-        print(f"| Browser: a verdict to the next case | {np.median(seconds):.3f} | {max(seconds):.3f} | | |")
-        show_times("Browser: the first search", search, [5])
-        show_times("Browser: a later search", search, range(5))
+        show_times("Browser: load the page (the server's CPU)", load, [0])
+        (tools := page.context.new_cdp_session(page)).send("Performance.enable")
+        show_times(
+            "Browser: from a verdict to the next case", judge, range(20), cpu_time, lambda: time.sleep(LOOK)
+        )
+        show_times("Browser: the first search", search, [5], cpu_time)
+        show_times("Browser: a later search", search, range(5), cpu_time)
 
 
 def measure(n, folder):

@@ -140,7 +140,7 @@ def test_a_busy_port_or_a_damaged_file_is_refused_before_reading(tmp_path, monke
 def test_the_command_shows_a_monitors_alerts_and_refuses_those_of_other_data(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     payments, _ = write_demo(tmp_path)
-    oddnode.Auto(kinds=["burst"], n_jobs=1).fit(oddnode.read_graph(payments)).save("model")
+    oddnode.Auto(n_jobs=1).fit(oddnode.read_graph(payments)).save("model")
     with oddnode.Monitor(oddnode.load("model"), state="state") as monitor:
         alerted = set(monitor.update(payments).alerts["node"])
     desks = []

@@ -15,10 +15,10 @@ export const isReviewOrder = (place) => source.live && place.view !== "groups" &
 /** These positions, and then the others by rank. */
 function leadingWith(positions) {
   const isLeading = new Uint8Array(about.n_nodes);
+  for (let at = 0; at < positions.length; at++) isLeading[positions[at]] = 1;
   const all = new Int32Array(index.by_rank.length);
-  let filled = 0;
-  for (const at of positions) isLeading[(all[filled++] = at)] = 1;
-  for (const at of index.by_rank) if (!isLeading[at]) all[filled++] = at;
+  all.set(positions);
+  all.set(where(index.by_rank, isLeading, 0), positions.length);
   return all;
 }
 
@@ -33,31 +33,35 @@ async function ordered(place) {
   return reviewOrder.positions;
 }
 
-/** A test of a node's position. `matches` are those of the search, which also finds nodes that are not listed. */
-function passing({ type, kind, status, flagged }, matches) {
+/** The positions whose mask has this value. A plain loop, since it runs over a million after each verdict. */
+function where(positions, mask, value) {
+  const kept = new Int32Array(positions.length);
+  let count = 0;
+  for (let at = 0; at < positions.length; at++) if (mask[positions[at]] === value) kept[count++] = positions[at];
+  return kept.subarray(0, count);
+}
+
+/** Those that pass the filters. A search, with its `matches`, also finds nodes that are not listed, and puts names first. */
+function passing(positions, { type, kind, status, flagged }, matches) {
   const wanted = [type && `type:${type}`, kind && `kind:${kind}`, flagged && "flagged", status !== "open" && status];
   const unwanted = [!matches && "unlisted", ...(status === "open" ? ["anomalous", "normal", "held"] : [])];
-  const [all, none] = [wanted, unwanted].map((tags) => tags.filter(Boolean).map(maskOf));
-  if (matches) all.push(matches);
-  return (at) => {
-    for (const mask of all) if (!mask[at]) return false;
-    for (const mask of none) if (mask[at]) return false;
-    return true;
-  };
+  let found = positions;
+  for (const tag of wanted.filter(Boolean)) found = where(found, maskOf(tag), 1);
+  for (const tag of unwanted.filter(Boolean)) found = where(found, maskOf(tag), 0);
+  return matches ? [EXACTLY, IN_NAME, ELSEWHERE].flatMap((grade) => [...where(found, matches, grade)]) : found;
 }
 
 const searched = (place) => (place.q.trim() && !rankSought(place) ? matchesOf(place.q) : null);
 
-/** The positions of the nodes to list. In a search, those whose id or name matches lead. */
+/** The positions of the nodes to list. */
 export async function listedNodes(place) {
   const [order, matches] = await Promise.all([ordered(place), searched(place)]);
-  const found = order.filter(passing(place, matches));
-  if (!matches) return found;
-  return [EXACTLY, IN_NAME, ELSEWHERE].flatMap((grade) => [...found.filter((at) => matches[at] === grade)]);
+  return passing(order, place, matches);
 }
 
 /** The groups of the chosen kind that have a member which passes the other filters. */
 export async function listedGroups(place) {
-  const passes = passing({ ...place, kind: "" }, await searched(place));
-  return index.groups.filter((group) => (!place.kind || group.kind === place.kind) && group.members.some(passes));
+  const matches = await searched(place);
+  const hasMatch = (group) => passing(group.members, { ...place, kind: "" }, matches).length > 0;
+  return index.groups.filter((group) => (!place.kind || group.kind === place.kind) && hasMatch(group));
 }
