@@ -99,6 +99,14 @@ def test_lockstep_is_found_however_many_events_came_before(rng, n_before):
     ]
 
 
+def test_a_large_farm_is_one_group(rng):
+    bots = named("p", range(0, 1400, 7))
+    farm = waves(rng, bots, rng.integers(1, 29, 10) + rng.uniform(0.4, 0.8, 10))
+    graph = graph_of(town(rng, n_people=3000), farm)
+    (group,) = find_groups(Auto(kinds=["lockstep"]).fit(graph), graph)
+    assert set(group.nodes) == set(bots)
+
+
 def test_lockstep_scores_alike_in_a_month_and_in_half_a_year():
     bots, strengths = named("p", range(0, 50, 10)), []
     for days in (30, 180):

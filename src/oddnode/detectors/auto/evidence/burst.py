@@ -31,7 +31,10 @@ class Burst(Kind):
             self.scene.pattern(timeline.each_node(partial(_bursts, side), "Finding bursts"), side.counts)
             for side in (timeline.sent, timeline.received)
         )
-        return {"burst_sent": unless_custom(sent, timeline, timeline.sent), "burst_received": faint(received)}
+        sent = unless_custom(sent, timeline, timeline.sent)
+        # A busy node that meets few is no peer of an employer, but it does show that bursts are rare.
+        sent.values[np.isnan(sent.values) & (timeline.sent.counts >= _FEWEST)] = 0
+        return {"burst_sent": sent, "burst_received": faint(received)}
 
     def describe(self, node: int) -> Sign | None:
         timeline, name = self.scene.timeline, self.strongest(node)
@@ -67,10 +70,10 @@ def _bursts(side: Side, start: int, stop: int) -> np.ndarray:
     surprises, latest = np.zeros(stop - start, np.float32), np.zeros(SLOTS, np.int32)
     for node in range(start, stop):
         entries = timed_entries(side, node)
-        if len(entries) < _FEWEST:
+        new = _one_offs(entries, latest)
+        if len(new) < _FEWEST:
             surprises[node - start] = np.nan
             continue
-        new = _one_offs(entries, latest)
         surprise, first, last = _strongest(entries, new)
         surprises[node - start] = surprise / _clump_size(entries, new, first, last)
     return surprises

@@ -4,9 +4,9 @@ from functools import partial
 
 import numpy as np
 
-from oddnode.detectors.auto.calibration import CUSTOM, Measure
-from oddnode.detectors.auto.scales import SEVERAL
-from oddnode.detectors.auto.timeline import LEVELS, LEVELS_PER_E, Side, Timeline
+from oddnode.detectors.auto.calibration import Measure
+from oddnode.detectors.auto.scales import LIFT, SEVERAL
+from oddnode.detectors.auto.timeline import LEVELS_PER_E, Side, Timeline
 from oddnode.kernels import kernel
 
 _ALIKE = LEVELS_PER_E * np.log(2)  # usual amounts within a factor of two, as one trade's mostly are
@@ -18,9 +18,9 @@ def faint(measure: Measure) -> Measure:
 
 
 def unless_custom(measure: Measure, timeline: Timeline, *sides: Side) -> Measure:
-    """Excuse a node that is beyond chance if several of its peers are too, and that is their custom.
+    """Excuse a node that is beyond chance if several of its peers are too, and a third of them.
 
-    Peers usually move like sums on these `sides`, and have the same role: they only send, or also receive.
+    Peers have a value, and usually move like sums on these `sides`.
     """
     is_beyond = measure.values > measure.least
     if is_beyond.sum() < SEVERAL or not timeline.has_amounts:
@@ -28,9 +28,9 @@ def unless_custom(measure: Measure, timeline: Timeline, *sides: Side) -> Measure
     totals, counts = sum(timeline.each_node(partial(_level_sums, side)) for side in sides).T
     is_peer = (counts > 0) & ~np.isnan(measure.values)
     suspects = np.flatnonzero(is_peer & is_beyond)
-    usual = totals / np.maximum(counts, 1) + 2 * LEVELS * (timeline.received.counts > 0)  # roles lie apart
+    usual = totals / np.maximum(counts, 1)
     n_peers, n_suspects = (_near(usual[nodes], usual[suspects]) for nodes in (is_peer, suspects))
-    excused = suspects[(n_suspects >= SEVERAL) & (n_suspects > CUSTOM * n_peers)]
+    excused = suspects[(n_suspects >= SEVERAL) & (LIFT * n_suspects >= n_peers)]
     measure.values[excused] = 0
     return measure
 

@@ -16,6 +16,8 @@ from oddnode.kernels.lanes import AHEAD, prefetch
 from oddnode.storage import Tree
 
 _REACH = 6  # visits before and after each of a node's that are looked at, so that a hub costs no more
+_RUSH = 64  # the same in a rush, where the members of a large farm lie that far apart
+_MISS = 0.03  # the surprise that a missed event costs: lockstep in one event of fifty still adds up
 _MINUTE = 1 / 1440  # in days. A target with more than the reach in this time may hide a farm.
 
 # Another node that was at this node's targets at about the same times, most lately at its event `step`.
@@ -127,9 +129,8 @@ def _companions(
         for step, event in enumerate(own):
             ahead = sent.entries[min(sent.starts[node] + step + AHEAD, len(sent.entries) - 1)]
             prefetch(received.entries, max(arrivals[ahead.row] - _REACH, 0), 4)
-            arrival, target = arrivals[event.row], event.partner
-            first = max(arrival - _REACH, received.starts[target])
-            for visit in received.entries[first : min(arrival + _REACH + 1, received.starts[target + 1])]:
+            target = event.partner
+            for visit in _around(received, target, arrivals[event.row]):
                 gap, other = max(visit.late - event.early, event.late - visit.early), visit.partner
                 if not gap <= CLOSE or np.isnan(visit.early) or other == node:
                     continue
@@ -144,12 +145,22 @@ def _companions(
 
 
 @kernel
-def _left(companion: np.void, step: int) -> float:
-    """A companion's surprise, less a little for each event since that it missed, as in Page's CUSUM.
+def _around(received: Side, target: int, arrival: int) -> np.ndarray:
+    """The visits next to this one and, in a rush, all that are nearer than the target's usually are."""
+    start, stop, visits = received.starts[target], received.starts[target + 1], received.entries
+    first, last = max(arrival - _REACH, start), min(arrival + _REACH, stop - 1)
+    usual, now = received.days / (stop - start), visits[arrival].early
+    while first > max(arrival - _RUSH, start) and now - visits[first].early < usual:
+        first -= 1
+    while last < min(arrival + _RUSH, stop - 1) and visits[last].early - now < usual:
+        last += 1
+    return visits[first : last + 1]
 
-    So chance adds up to nothing in a long log, and lockstep shows if it is more than a tenth of a spell.
-    """
-    return max(companion["surprise"] - CUSTOM * (step - companion["step"]), 0)
+
+@kernel
+def _left(companion: np.void, step: int) -> float:
+    """A companion's surprise, less its misses since. As in Page's CUSUM, chance then never piles up."""
+    return max(companion["surprise"] - _MISS * (step - companion["step"]), 0)
 
 
 @kernel
