@@ -25,7 +25,7 @@ def unless_custom(measure: Measure, timeline: Timeline, *sides: Side) -> Measure
     is_beyond = measure.values > measure.least
     if is_beyond.sum() < SEVERAL or not timeline.has_amounts:
         return measure
-    totals, counts = sum(timeline.each_node(partial(_level_sums, side)) for side in sides).T
+    totals, counts = np.sum([timeline.each_node(partial(_level_sums, side)) for side in sides], axis=0).T
     is_peer = (counts > 0) & ~np.isnan(measure.values)
     suspects = np.flatnonzero(is_peer & is_beyond)
     usual = totals / np.maximum(counts, 1)

@@ -9,7 +9,7 @@ from oddnode.detectors.auto.evidence.custom import faint
 from oddnode.detectors.auto.evidence.wording import name_of, within
 from oddnode.detectors.auto.scales import CLOSE, SAMPLE, SLOTS, SOON
 from oddnode.detectors.auto.scene import Kind, linked_sets
-from oddnode.detectors.auto.timeline import Side, timed_entries
+from oddnode.detectors.auto.timeline import STANDING, Side, timed_entries
 from oddnode.detectors.result import Sign
 from oddnode.kernels import kernel
 from oddnode.kernels.lanes import AHEAD, prefetch
@@ -18,7 +18,7 @@ from oddnode.storage import Tree
 _REACH = 6  # visits before and after each of a node's that are looked at, so that a hub costs no more
 _RUSH = 64  # the same in a rush, where the members of a large farm lie that far apart
 _MISS = 0.03  # the surprise that a missed event costs: lockstep in one event of fifty still adds up
-_MINUTE = 1 / 1440  # in days. A target with more than the reach in this time may hide a farm.
+_MINUTE = 1 / 1440  # in days. People keep no finer time, so a smaller gap tells no more.
 
 # Another node that was at this node's targets at about the same times, most lately at its event `step`.
 # `targets` has one of its 64 bits set for each of those.
@@ -129,6 +129,8 @@ def _companions(
         for step, event in enumerate(own):
             ahead = sent.entries[min(sent.starts[node] + step + AHEAD, len(sent.entries) - 1)]
             prefetch(received.entries, max(arrivals[ahead.row] - _REACH, 0), 4)
+            if event.tie & STANDING:  # subscribers are billed in one batch
+                continue
             target = event.partner
             for visit in _around(received, target, arrivals[event.row]):
                 gap, other = max(visit.late - event.early, event.late - visit.early), visit.partner
@@ -136,7 +138,7 @@ def _companions(
                     continue
                 companion = table[other % SLOTS]
                 if companion.node == node and companion.other == other:
-                    _add_coincidence(companion, step, target, 2 * gap * paces[other])
+                    _add_coincidence(companion, step, target, 2 * max(gap, _MINUTE) * paces[other])
                     _keep_if_best(pair, other, companion.surprise)
                 elif companion.node != node or _left(companion, step) == 0:
                     # The first coincidence only pays for the choice of the companion.
@@ -165,7 +167,7 @@ def _left(companion: np.void, step: int) -> float:
 
 @kernel
 def _add_coincidence(companion: np.void, step: int, target: int, chance: float) -> None:
-    """Each target counts once: a crowd, a commute and a standing order all keep to the same few."""
+    """Each target counts once: a crowd and a commute keep to the same few."""
     left, bit = _left(companion, step), 1 << (target % 64)
     if left == 0:
         companion["targets"] = 0

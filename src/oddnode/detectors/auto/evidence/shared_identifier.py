@@ -69,7 +69,7 @@ class SharedIdentifier(Kind):
         identifier, rows = worst[node], events.received(worst[node])
         name = f"{clip(column)} {name_of(graph, identifier)}".lstrip()
         text = f"shares {name} with {counted(int(graph.degrees[identifier]) - 1, 'other node')}"
-        text += _circumstances(events, rows) if self.crowds[identifier] > 1 else ""
+        text += _circumstances(events, rows) if self.crowds[identifier] > 0 else ""
         return Sign(text, rows[events.sources[rows] == node] if is_public else rows)
 
     def groups(self, flagged: np.ndarray) -> list[np.ndarray]:
