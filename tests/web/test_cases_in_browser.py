@@ -32,7 +32,7 @@ def test_a_chain_is_drawn_as_its_path_and_the_table_opens_on_it(page):
     expect(page.locator("#events tbody tr")).to_have_count(len(CHAIN) - 1)
     expect(page.locator("#events .rest")).to_contain_text("4 of 41 events shown")
     expect(page.locator("#events tbody tr").first.locator(".own span:not(span span)")).to_have_text(
-        ["payments", "channel wire", "T0000"]
+        ["payments", "channel wire", "id T0000"]
     )
     expect(page.locator(".behind > span")).to_contain_text(["Received 899.00 EUR", "Sent 898.00 EUR"])
     expect(page.locator("#events .score.high")).to_have_text(["4.25"] * 4)

@@ -112,7 +112,7 @@ def _surroundings(graph: Graph, node: int, found: Explanation) -> dict[str, Any]
     directed = graph.events is not None and any(relation.directed for relation in graph.events.relations)
     suspicious = np.array([link.suspicious and not directed for link in found.edges], bool)
     return {
-        "neighbours": [] if directed else neighbours.tolist(),
+        "neighbours": neighbours.tolist(),
         "suspicious": neighbours[suspicious].tolist(),
         "edge_rows": edge_rows(graph, node, neighbours).tolist() if graph.events is None else [],
     }

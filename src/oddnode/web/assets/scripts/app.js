@@ -75,10 +75,10 @@ async function start() {
   if (source.live) addEventListener("storage", () => source.hasRestarted() && location.reload());
   Object.assign(about, await source.about());
   startHeader();
-  if (source.live) await flush();
   learn(index, await source.index());
   learn(standing, await source.standing());
   showWith(show);
+  if (source.live) await flush();
   watchFilters();
   if (source.live) watchReview();
   find("#export-list").onclick = exportList;

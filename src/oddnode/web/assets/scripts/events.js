@@ -123,12 +123,12 @@ export function eventsCard(subject) {
   }
 
   const orders = Object.entries(ORDERS).filter(
-    ([field]) => field === "oldest" || subject.events.some((event) => event[field] != null),
+    ([field]) => field === "oldest" || subject.events.some((event) => event[field]),
   );
   const order = html(
     "select",
     { "aria-label": "Order of events", hidden: orders.length < 2, onchange: () => change({ order: order.value }) },
-    options(orders.map(([field, [text]]) => [field, text])),
+    options(orders.map(([field, [text]]) => [field, field === "oldest" && !about.span ? "Unsorted" : text])),
   );
   order.value = shown.order;
   const filter = html("button", { onclick: () => change({ onlyMarked: !shown.onlyMarked }) });

@@ -20,7 +20,12 @@ export function ownColumns(event) {
   const others = [...event.own].filter(([name]) => name !== relation.amount && name !== relation.rating);
   const cells = others.map(([name, cell]) => html("span", html("span.soft", `${name} `), spelled(cell)));
   const origin =
-    originOf(event) && html("span.soft", { title: `${event.table}, row ${event.line}` }, clipped(originOf(event)));
+    originOf(event) &&
+    html(
+      "span.soft",
+      { title: `${event.table}, row ${event.line}` },
+      `${event.id && "id "}${clipped(originOf(event))}`,
+    );
   const isNamed = isOneTable || relation.link || (!event.id && event.line);
   return present([!isNamed && html("span.soft", relation.name), cells, origin]);
 }

@@ -35,7 +35,7 @@ export function totalsOf(items, spell) {
   const totals = [...paid].map(([currency, some]) => spell(sum(some.map((item) => item.amount)), currency));
   const rated = items.filter((item) => item.rating != null);
   if (totals.length || !rated.length) return totals.join(" + ");
-  return `rated ${signed(sum(rated.map((item) => item.rating * item.count)) / countOfAll(rated))}`;
+  return `${countOfAll(rated) > 1 ? "mean rating" : "rated"} ${signed(sum(rated.map((item) => item.rating * item.count)) / countOfAll(rated))}`;
 }
 
 /** What passed along links that run the same way, such as "1,200 EUR · 3×". */
@@ -62,13 +62,13 @@ export function tieLabels(links, node) {
 /** A node's partners with the links to each. Those behind the reason lead, then flagged ones, then large ones. */
 export function partnersOf(node, links) {
   const own = links.filter((link) => touches(link, node) && link.source !== link.target);
-  const size = (some) => sum(some.map((link) => Math.abs(link.amount ?? link.count)));
-  const partners = [...Map.groupBy(own, (link) => farEnd(link, node))].map(([partner, ties]) => {
+  const size = (some) => sum(some.map((link) => Math.abs(link.amount ?? (link.rating ?? 1) * link.count)));
+  const partners = [...Map.groupBy(own, (link) => farEnd(link, node))].map(([partner, ties], at) => {
     const marked = ties.filter((link) => link.marked);
     const flows = (marked.length ? marked : ties).filter(hasArrow);
     const [paid, got] = ["source", "target"].map((end) => flows.filter((link) => link[end] === partner));
-    const paysMore = !got.length || (paid.length > 0 && size(paid) >= size(got));
-    const side = flows.length ? (paysMore ? -1 : 1) : 0;
+    const leaning = Math.sign(size(got) - size(paid)) || Math.sign(got.length - paid.length);
+    const side = flows.length ? leaning || (at % 2 ? 1 : -1) : 0; // where both ways weigh the same, either side is true
     return { node: partner, ties, side, marked: marked.length > 0, flagged: has(partner, "flagged"), size: size(ties) };
   });
   return partners.sort((a, b) => b.marked - a.marked || b.flagged - a.flagged || b.size - a.size);
