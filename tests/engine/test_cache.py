@@ -73,7 +73,7 @@ class Project:
             caller = importlib.import_module("caller")
             return caller.compute(caller.settings.Pair(3, 4)), bool(caller.compute.stats.cache_hits)
         finally:
-            for name in FILES:
+            for name in (*FILES, "moved"):
                 sys.modules.pop(name, None)
 
 
@@ -109,6 +109,12 @@ def test_a_kernel_is_compiled_again_when_something_that_it_uses_changes(project,
 def test_the_order_of_a_named_tuples_fields_counts(project):
     project.edit("settings", "first second", "second first")
     assert project.run() == (1108, False)
+
+
+def test_a_callee_may_move_to_another_file(project):
+    (project.folder / "callee.py").rename(project.folder / "moved.py")
+    project.edit("caller", "from callee", "from moved")
+    assert project.run() == (1106, False)
 
 
 def test_other_edits_keep_the_cache(project):

@@ -74,7 +74,7 @@ class KernelCache:
     def _stamp(self) -> bytes:
         libraries = [library.__version__ for library in (numba, llvmlite, np)]
         builders = [file_digest(str(Path(__file__).with_name(name))) for name in _BUILDERS]
-        return stamp([self.kernel, libraries, builders, numba.config.BOUNDSCHECK]).encode()
+        return stamp([self.kernel, libraries, builders, vars(numba.config).get("BOUNDSCHECK")]).encode()
 
     def _warn(self, fault: str) -> None:
         if not KernelCache.warned:

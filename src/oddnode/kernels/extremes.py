@@ -23,7 +23,7 @@ def extremes(features: Rows, dtype: type, blocks: ndarray, others: ndarray, star
     if features.xp is not np:
         return plain_extremes(features, blocks[start:stop], others[groups])
     if isinstance(features.values, SparseRows):
-        out = np.zeros((stop - start, 2, LANES), dtype)
+        out: ndarray = np.zeros((stop - start, 2, LANES), dtype)
         _sparse(
             features.values, np.zeros(features.shape[1], np.int32), blocks[start:stop], others, groups, out
         )

@@ -1,5 +1,7 @@
 """Finding a node in a sorted list of neighbours."""
 
+from typing import Any
+
 import numpy as np
 
 from oddnode.kernels import kernel
@@ -7,7 +9,7 @@ from oddnode.kernels.lanes import WINDOW, find
 
 
 @kernel
-def entry_of(indices: np.ndarray, first: int, last: int, other: int) -> int:
+def entry_of(indices: np.ndarray, first: int, last: int, other: int) -> Any:
     """Where `other` stands in the sorted `indices[first:last]`, or -1."""
     at, span = first, last - first
     has_room = last + WINDOW <= len(indices)  # `find` reads a whole window
@@ -15,9 +17,9 @@ def entry_of(indices: np.ndarray, first: int, last: int, other: int) -> int:
         half = span >> 1
         at += half if indices[np.uint64(at + half)] <= other else 0
         span -= half
-    offset = span
+    offset = np.int64(span)
     if has_room:
         offset = np.int64(find(indices, at, other))
     elif span and indices[at] == other:
-        offset = 0
+        offset = np.int64(0)
     return at + offset if offset < span else -1

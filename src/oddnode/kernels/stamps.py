@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numba import types
@@ -31,29 +31,34 @@ def _describe(value: Any, seen: set[FunctionType]) -> Iterator[str]:
 
 def _name_and_parts(value: Any, seen: set[FunctionType]) -> tuple[str, list[Any]]:
     if is_jitted(value):
-        function = value.py_func
+        function: Any = value.py_func
         if function in seen:
-            return function.__qualname__, []
+            return _full_name(function), []
         seen.add(function)
-        return function.__qualname__, [function.__code__, function.__defaults__, *_values_used(function)]
+        return _full_name(function), [function.__code__, function.__defaults__, *_values_used(function)]
     if isinstance(value, CodeType):
         return value.co_code.hex(), [value.co_consts, value.co_names, value.co_varnames]
     if isinstance(value, types.BaseTuple):
-        return f"{value} {getattr(value, 'fields', '')}", list(value)
+        return str(value), [getattr(value, "instance_class", None), *cast(Any, value)]
     if isinstance(value, tuple | list):
-        return f"tuple {getattr(value, '_fields', '')}", list(value)
+        return "tuple", [type(value), *value] if hasattr(value, "_fields") else list(value)
     if isinstance(value, frozenset):
         return "set", sorted(value, key=repr)
     if isinstance(value, np.ndarray):
         return f"{value.dtype} {value.shape} {value.tobytes().hex()}", []
     if isinstance(value, type):
-        return value.__qualname__, [getattr(value, "_fields", ()), getattr(value, "_field_defaults", None)]
+        return _full_name(value), [getattr(value, "_fields", ()), getattr(value, "_field_defaults", None)]
     if isinstance(value, ModuleType):
         return value.__name__, []
     if callable(value) and isinstance(function := inspect.unwrap(value), FunctionType):
         # An intrinsic, which may use anything in its file.
         return f"{function.__qualname__} {file_digest(function.__code__.co_filename)}", []
     return repr(value), []
+
+
+def _full_name(value: Any) -> str:
+    """Cached code finds its functions and classes by these names."""
+    return f"{value.__module__}.{value.__qualname__}"
 
 
 def _values_used(function: FunctionType) -> list[tuple[str, Any]]:
