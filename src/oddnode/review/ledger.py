@@ -10,7 +10,7 @@ import numpy as np
 from oddnode.atomic import PathLike
 from oddnode.errors import OddnodeError
 from oddnode.io import check_output, write_table
-from oddnode.io.verdicts.ids import as_in_graph, event_ids
+from oddnode.io.verdicts.ids import as_in_graph
 from oddnode.io.verdicts.log import Action, seconds_of
 from oddnode.verdicts import Decision, VerdictFile
 from oddnode.verdicts.ranking import Learning
@@ -29,7 +29,6 @@ class Ledger:
     def __init__(self, learning: Learning, path: PathLike | None) -> None:
         self._learning, self._graph = learning, learning.scored.graph
         self._file = VerdictFile(path, lambda ids: as_in_graph(self._graph, ids))
-        self._event_rows: dict[str, list[int]] = {}  # of each event that has been named or looked for
 
     def judge(self, node: Any, anomalous: bool, note: str = "") -> list[str]:
         """Give a verdict. It replaces an earlier one, and ends a hold.
@@ -59,9 +58,9 @@ class Ledger:
         """
         anomalous, entries = _checked(anomalous, note), []
         for id_, at in self._named(node).items():
-            _, evidence, _, latest = answering(anomalous, at, self._learning.scored, self._learning.prior)
-            latest = None if isnan(latest) else latest
-            entries.append(Decision(id_, anomalous, note=note, evidence=evidence or {}, latest=latest))
+            now = answering(anomalous, at, self._learning.scored, self._learning.prior)
+            latest = None if isnan(now.latest) else now.latest
+            entries.append(Decision(id_, anomalous, note=note, evidence=now.evidence or {}, latest=latest))
         return self._file.record(entries)
 
     def withdraw(self, node: Any) -> list[str]:
@@ -210,10 +209,7 @@ class Ledger:
         rows, n_events = np.atleast_1d(rows), len(self._graph.events or ())
         if rows.dtype.kind not in "iu" or rows.ndim > 1 or not np.all((rows >= 0) & (rows < n_events)):
             raise OddnodeError(f"Name events by their rows in graph.events, of which there are {n_events:,}.")
-        ids = event_ids(self._graph, rows)
-        for id_, row in zip(ids, rows.tolist(), strict=True):  # which saves a search of the whole log
-            self._event_rows[id_] = sorted({row, *self._event_rows.get(id_, ())})
-        return list(dict.fromkeys(ids))
+        return self._learning.places.name_events(rows)
 
 
 def _checked(anomalous: Any, note: Any) -> bool:

@@ -14,7 +14,6 @@ from oddnode.engine.workers import threads
 from oddnode.errors import OddnodeError
 from oddnode.explain.case import Case
 from oddnode.graph import Graph
-from oddnode.io.verdicts import locate_events
 from oddnode.io.verdicts.tables import Earlier, read_earlier
 from oddnode.review.ledger import Ledger
 from oddnode.review.queue import Queue, warm_up
@@ -22,7 +21,7 @@ from oddnode.verdicts import Verdicts, read
 from oddnode.verdicts.proof import ENOUGH
 from oddnode.verdicts.ranking import Learning
 from oddnode.verdicts.scored import Clue
-from oddnode.verdicts.standing import Standing, standing
+from oddnode.verdicts.standing import Standing
 
 
 class Review(Ledger):
@@ -148,7 +147,8 @@ class Review(Ledger):
     @property
     def held(self) -> np.ndarray:
         """For each node of the graph, whether it is on hold."""
-        nodes = self.graph.locate(id_ for id_, status in self._file.statuses("node").items() if status.held)
+        ids = [id_ for id_, status in self._file.statuses("node").items() if status.held]
+        nodes = self._learning.places.of_nodes(ids)
         held = np.zeros(self.graph.n_nodes, bool)
         held[nodes[nodes >= 0]] = True
         return held
@@ -157,11 +157,8 @@ class Review(Ledger):
     def notes(self) -> dict[int, str]:
         """The note of each node that has one, by position."""
         notes = {id_: status.note for id_, status in self._file.statuses("node").items() if status.note}
-        return {
-            at: note
-            for at, note in zip(self.graph.locate(notes).tolist(), notes.values(), strict=True)
-            if at >= 0
-        }
+        nodes = self._learning.places.of_nodes(notes).tolist()
+        return {at: note for at, note in zip(nodes, notes.values(), strict=True) if at >= 0}
 
     @property
     def flagged(self) -> np.ndarray:
@@ -234,13 +231,7 @@ class Review(Ledger):
         with self._lock:
             version = self.version
             if self._last_standing is None or self._last_standing[0] != version:
-                verdicts, learning = self._all_verdicts(), self._learning
-                unseen = verdicts.events.keys() - self._event_rows.keys()
-                self._event_rows |= {event: [] for event in unseen} | locate_events(self.graph, unseen)
-                self._last_standing = (
-                    version,
-                    standing(verdicts, learning.scored, learning.prior, self._event_rows),
-                )
+                self._last_standing = version, self._learning.standing(self._all_verdicts())
             return self._last_standing[1]
 
     def _queue(self) -> Queue:

@@ -155,10 +155,7 @@ def event_columns(scored: Scored, past: Past | None) -> Named:
         yield "day of the week from Monday", (np.floor(days) + 3) % 7 + 1
     for name, (codes, levels) in events.categories.items():
         yield from _levels(name, codes, levels)
-    kinds = [
-        " ".join(filter(None, [each.link and each.name, each.amount, each.currency])) or "plain"
-        for each in events.relations
-    ]
+    kinds = [each.name if each.link else each.currency or each.amount or "plain" for each in events.relations]
     distinct, kind_of = np.unique(kinds, return_inverse=True)
     yield from _levels("kind of event", kind_of[events.relation_codes], distinct.tolist())
     if events.marks is not None:

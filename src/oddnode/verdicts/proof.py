@@ -72,4 +72,4 @@ def record(line: Tree) -> str:
 def can_learn(confirmed: np.ndarray, folds: np.ndarray) -> bool:
     """Whether each forest would have both kinds of row."""
     has_both = all(len(np.unique(folds[confirmed == kind])) > 1 for kind in (True, False))
-    return has_both and np.count_nonzero(confirmed) >= ENOUGH
+    return has_both and int(confirmed.sum()) >= ENOUGH

@@ -6,6 +6,7 @@ from itertools import chain
 import numpy as np
 
 from oddnode.io.verdicts import Verdicts
+from oddnode.io.verdicts.ids import Places
 from oddnode.spelling import counted
 from oddnode.storage import Tree
 from oddnode.verdicts import proof
@@ -30,16 +31,20 @@ class Learning:
 
     def __init__(self, scored: Scored, state: Tree | None = None) -> None:
         self.scored, self.prior, self._state = scored, Prior(scored), state or {}
+        self.places = Places(scored.graph)
 
     @cached_property
     def features(self) -> Features:
         return Features(self.scored, self._state.get("cuts"))
 
+    def standing(self, verdicts: Verdicts) -> Standing:
+        return standing(verdicts, self.scored, self.prior, self.places)
+
     def learn(self, verdicts: Verdicts, pool: np.ndarray | None = None) -> Ranking:
         """Learn to rank the nodes of `pool`, by default all. `state` then holds all that was learnt."""
         scored, graph = self.scored, self.scored.graph
         self.state = stored(self._with_evidence(verdicts), graph) | {"threshold": scored.threshold}
-        stands = standing(verdicts, scored, self.prior)
+        stands = self.standing(verdicts)
         if stands.event_marks is not None and (stands.event_marks >= 0).any():
             self.state["events"] = self._events.fit(stands.event_marks)
         judged = self._judge_events(self.state, stands)
@@ -51,14 +56,14 @@ class Learning:
 
     def apply(self) -> Ranking:
         """By the verdicts and the lessons of the state that was given."""
-        stands = standing(saved_verdicts(self._state, self.scored.graph), self.scored, self.prior)
+        stands = self.standing(saved_verdicts(self._state, self.scored.graph))
         judged = self._judge_events(self._state, stands)
         return self._rank(self._state, stands, judged, self._node_odds(stands, judged))
 
     def _with_evidence(self, verdicts: Verdicts) -> Verdicts:
         """A node that is cleared now, at no stated time, is cleared of what shows now."""
         nodes = dict(verdicts.nodes)
-        for at, (node, verdict) in zip(self.scored.graph.locate(nodes), verdicts.nodes.items(), strict=True):
+        for at, (node, verdict) in zip(self.places.of_nodes(nodes), verdicts.nodes.items(), strict=True):
             if at >= 0 and not verdict.anomalous and verdict.evidence is None and np.isnan(verdict.time):
                 nodes[node] = answering(False, at, self.scored, self.prior)
         return Verdicts(nodes, verdicts.events)
@@ -181,7 +186,7 @@ def _risen(scored: Scored, scores: np.ndarray, is_open: np.ndarray, raised: np.n
     """The nodes that need a reason from the verdicts: those flagged by them, or moved up to a top place."""
     graph, is_risen = scored.graph, raised.copy()
     before, after = (np.argsort(-each, kind="stable") for each in (scored.scores, scores))
-    types = (graph.types == code for code in range(len(graph.type_names)))
+    types = (np.asarray(graph.types == code) for code in range(len(graph.type_names)))
     places = np.empty(graph.n_nodes, np.int64)
     for among in chain([np.ones_like(is_open), is_open], types):
         was, top = before[among[before]], after[among[after]][:_EXPLAINED]

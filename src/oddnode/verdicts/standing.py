@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from oddnode.graph import Graph
-from oddnode.io.verdicts import Verdict, Verdicts, locate_events
+from oddnode.io.verdicts import Verdict, Verdicts
+from oddnode.io.verdicts.ids import Places
 from oddnode.spelling import on_calendar, spell
 from oddnode.verdicts.prior import Prior
 from oddnode.verdicts.scored import Scored
@@ -36,13 +37,10 @@ class Standing(NamedTuple):
         return same_events and self.reopened == other.reopened and np.array_equal(self.marks, other.marks)
 
 
-def standing(
-    verdicts: Verdicts, scored: Scored, prior: Prior, event_rows: dict[str, list[int]] | None = None
-) -> Standing:
-    """`event_rows` saves the search for the events, if the caller has found them before."""
+def standing(verdicts: Verdicts, scored: Scored, prior: Prior, places: Places) -> Standing:
     graph = scored.graph
     marks, reopened = np.full(graph.n_nodes, -1, np.int8), {}
-    nodes = graph.locate(verdicts.nodes)
+    nodes, event_rows = places.of_nodes(verdicts.nodes), places.of_events(verdicts.events)
     for node, verdict in zip(nodes.tolist(), verdicts.nodes.values(), strict=True):
         if node < 0:
             continue
@@ -50,12 +48,11 @@ def standing(
             reopened[node] = why
         else:
             marks[node] = verdict.anomalous
-    event_rows = locate_events(graph, verdicts.events) if event_rows is None else event_rows
     event_marks = None if graph.events is None else np.full(len(graph.events), -1, np.int8)
-    absent_events = [event for event in verdicts.events if not event_rows.get(event)]
     if event_marks is not None:
-        for event, verdict in verdicts.events.items():
-            event_marks[event_rows.get(event, [])] = verdict.anomalous
+        for rows, verdict in zip(event_rows, verdicts.events.values(), strict=True):
+            event_marks[rows] = verdict.anomalous
+    absent_events = [event for event, rows in zip(verdicts.events, event_rows, strict=True) if not rows]
     absent_nodes = [node for node, at in zip(verdicts.nodes, nodes, strict=True) if at < 0]
     notes = [
         f"skipped {len(absent):,} of {len(given):,} verdicts, whose {things} are not in this graph, "

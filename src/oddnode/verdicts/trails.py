@@ -148,16 +148,14 @@ class Trails:
             for at in np.flatnonzero(hop.nodes == node).tolist()
         ]
         _, length, at = max(arrivals)
-        share, origin, rows, stops = self._hops[length].shares[at], self._hops[length].origins[at], [], []
+        share, origin, steps = self._hops[length].shares[at], self._hops[length].origins[at], []
         for hop in self._hops[length::-1]:
-            rows.insert(0, hop.rows[at])
-            stops.insert(0, hop.nodes[at])
+            steps.append((hop.rows[at], hop.nodes[at]))
             at = hop.parents[at]
+        rows, stops = np.transpose(steps[::-1])
         start = "a confirmed node" if origin in self._confirmed else "confirmed payments"
         path = " → ".join(map(self._name, [origin, *stops]))
-        return Clue(
-            node, f"{share:.0%} of the money it received traces back to {start}: {path}", np.array(rows)
-        )
+        return Clue(node, f"{share:.0%} of the money it received traces back to {start}: {path}", rows)
 
     def _contacts(self, node: int) -> Clue:
         graph = self._graph

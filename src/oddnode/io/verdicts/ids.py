@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import numpy as np
 
@@ -74,3 +74,29 @@ def _described(graph: Graph, row: int) -> str:
     if events.amounts is not None:
         words.append(f"for {events.amounts[row]}")
     return " ".join(words)
+
+
+class Places:
+    """Where ids stand in one graph. Each is looked for only once, however often the verdicts change."""
+
+    def __init__(self, graph: Graph) -> None:
+        self._graph, self._nodes, self._events = graph, dict[str, int](), dict[str, list[int]]()
+
+    def of_nodes(self, ids: Collection[str]) -> np.ndarray:
+        """Their positions, or -1."""
+        new = [id_ for id_ in ids if id_ not in self._nodes]
+        self._nodes.update(zip(new, self._graph.locate(new).tolist(), strict=True))
+        return np.array([self._nodes[id_] for id_ in ids], np.int64)
+
+    def of_events(self, ids: Collection[str]) -> list[list[int]]:
+        """The rows of each, if it has any."""
+        new = [id_ for id_ in ids if id_ not in self._events]
+        self._events |= {id_: [] for id_ in new} | locate_events(self._graph, new)
+        return [self._events[id_] for id_ in ids]
+
+    def name_events(self, rows: np.ndarray) -> list[str]:
+        """The ids of these rows, which then need no search of the whole log."""
+        ids = event_ids(self._graph, rows)
+        for id_, row in zip(ids, rows.tolist(), strict=True):
+            self._events[id_] = sorted({row, *self._events.get(id_, ())})
+        return list(dict.fromkeys(ids))
