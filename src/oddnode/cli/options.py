@@ -1,7 +1,7 @@
 """Options that several commands share, in groups."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -81,10 +81,13 @@ class Method:
         method_name(self.method)
         if self.preset or self.settings or work.device != "cpu":
             self.build(work)
-        graph = source.read()
-        if only:
-            graph.of_type(only)  # refuses an unknown type
-        return self.build(work).fit(graph, self.known), graph
+        from oddnode.cli.rehearsal import rehearsal
+
+        with rehearsal() if self.method == "auto" else nullcontext():
+            graph = source.read()
+            if only:
+                graph.of_type(only)  # refuses an unknown type
+            return self.build(work).fit(graph, self.known), graph
 
 
 def fit_or_load(source: Source, method: Method, work: Work, model: Path | None) -> tuple["Detector", "Graph"]:
