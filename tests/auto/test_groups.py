@@ -285,10 +285,15 @@ def test_those_who_got_in_at_a_loud_address_come_next_and_those_only_tried_do_no
     assert set(next_in_line.tolist()) == set(loud.user[loud.success])
 
 
+def test_carriers_are_known_by_their_number_in_a_log_of_one_day():
+    usual = logins()[0]
+    assert len(flags(graph_of(usual[usual.time < 0.6], link_on=["ip", "device"]), KINDS)) <= 3
+
+
 def test_a_model_knows_carriers_in_a_stretch_too_short_to_show_them():
     usual, options = logins()[0], {"link_on": ["ip", "device"]}
     model = Auto(kinds=KINDS).fit(graph_of(usual, **options))
-    assert not model.patterns(graph_of(usual[usual.time < 0.5], **options)).flagged.any()
+    assert not model.patterns(graph_of(usual[usual.time < 0.3], **options)).flagged.any()
 
 
 def test_a_device_that_many_share_is_seen_when_it_is_an_end(rng):

@@ -184,9 +184,11 @@ def _surprise_by_size(sizes: np.ndarray) -> np.ndarray:
 
 def _is_public(holders: np.ndarray) -> np.ndarray:
     """Which sizes are those of a carrier's address or a placeholder: huge, or about those of very many."""
-    size, in_larger = np.arange(len(holders)), holders[::-1].cumsum()[::-1]
-    in_alike = in_larger[np.maximum(size // 2 + 1, SEVERAL)]
-    is_common = (size >= SEVERAL) & (in_alike > max(_PUBLIC, CUSTOM * holders.sum()))
+    size = np.arange(len(holders))
+    from_size = np.maximum(size // 2 + 1, SEVERAL)
+    n_alike, in_alike = (each[::-1].cumsum()[::-1][from_size] for each in (holders / size.clip(1), holders))
+    are_many = (n_alike >= SEVERAL) | (in_alike > _PUBLIC)
+    is_common = (size >= SEVERAL) & are_many & (in_alike > CUSTOM * holders.sum())
     return is_common | (size > max(_PUBLIC, np.sqrt(holders.sum())))
 
 
