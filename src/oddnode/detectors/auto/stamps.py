@@ -13,8 +13,8 @@ from oddnode.graph.events import FAILED, REVERSAL
 from oddnode.kernels import kernel
 
 LEVELS_PER_E = 500  # so that one level is 0.2% above the last
-LEVELS = 1 << 15  # from e⁻³² to e³² times the usual amount
-MARGIN = 1 << 10  # levels at each end that no amount has, so that a search around one stays in range
+LEVELS = 1 << 15  # from e⁻²⁸ to e²⁸ times the usual amount
+_MARGIN = 1 << 11  # levels at each end that no amount has, so that a search around one stays in range
 TICKS = 1 << 20  # of the clock, across the log
 _PAR = 0.1  # currencies whose usual amounts differ by less are at par, since so rough a rate adds only error
 
@@ -39,7 +39,9 @@ class _Log(NamedTuple):
 _STAMP = np.dtype([("source", "i4"), ("tick", "i4"), ("level", "i2"), ("tie", "u1")], align=True)
 
 # A hash table of what one node sent. A slot is free unless its `owner` is that node, counted from 1.
-_SEEN = np.dtype([("key", "i8"), ("owner", "i4"), ("first", "i4"), ("last", "i4")], align=True)
+_SEEN = np.dtype(
+    [("key", "i8"), ("owner", "i4"), ("first", "i4"), ("last", "i4"), ("count", "i4")], align=True
+)
 
 
 def stamp_events(events: Events, units: np.ndarray, day: float) -> tuple[np.ndarray, float]:
@@ -107,17 +109,17 @@ def _level(log: _Log, row: int) -> int:
     if not len(log.amounts) or not abs(log.amounts[row]) > 0:
         return -1
     level = (np.log(abs(log.amounts[row])) - log.log_units[log.relations[row]]) * LEVELS_PER_E + LEVELS / 2
-    return int(min(max(level, MARGIN), LEVELS - MARGIN))
+    return int(min(max(level, _MARGIN), LEVELS - _MARGIN))
 
 
 @kernel
 def _slot(seen: np.ndarray, size: int, node: int, key: int) -> int:
-    """Where this key is among the first `size` slots, a power of two. A new key's `first` is -1."""
+    """Where this key is among the first `size` slots, a power of two. A new key's `count` is 0."""
     slot = (key * 0x1E3779B97F4A7C15 >> 32) & (size - 1)
     while seen[slot].owner == node + 1 and seen[slot].key != key:
         slot = (slot + 1) & (size - 1)
     if seen[slot].owner != node + 1:
-        seen[slot].owner, seen[slot].key, seen[slot].first = node + 1, key, -1
+        seen[slot].owner, seen[slot].key, seen[slot].count = node + 1, key, 0
     return slot
 
 
@@ -151,13 +153,14 @@ def _mark_ties(stamps: np.ndarray, targets: np.ndarray, long: float, seen: np.nd
     for at, stamp in enumerate(stamps):
         if not stamp.tie:
             pair = seen[_slot(seen, size, stamp.source, targets[at] * LEVELS)]
-            if pair.first < 0:
-                stamp.tie, pair.first = FIRST, 0
+            if not pair.count:
+                stamp.tie, pair.count = FIRST, 1
             if stamp.level >= 0 and stamp.tick >= 0:
                 price = seen[_slot(seen, size, stamp.source, targets[at] * LEVELS + stamp.level)]
-                price.first, price.last = stamp.tick if price.first < 0 else price.first, stamp.tick
+                price.first = price.first if price.count else stamp.tick
+                price.last, price.count = stamp.tick, price.count + 1
     for at, stamp in enumerate(stamps):
         if stamp.tie in (0, FIRST) and stamp.level >= 0 and stamp.tick >= 0:
             price = seen[_slot(seen, size, stamp.source, targets[at] * LEVELS + stamp.level)]
-            if price.last - price.first > long:
+            if price.count > 2 and price.last - price.first > long:  # twice is no custom
                 stamp.tie |= STANDING

@@ -29,15 +29,10 @@ from oddnode.graph.events import NO_SOURCE, NO_TARGET
 from oddnode.kernels import kernel
 from oddnode.kernels.lanes import AHEAD, prefetch
 
-__all__ = [
-    "FIRST",
-    "LEVELS",
-    "LEVELS_PER_E",
-    "STANDING",
-    "or_empty",
-]  # what readers of entries need of stamps
+__all__ = ["FIRST", "LEVELS", "LEVELS_PER_E", "STANDING", "or_empty"]  # passed on from stamps
 
 CASH = -1  # the partner in an event that has only one end
+_ONE_END = NO_SOURCE | NO_TARGET
 
 # `early` and `late` are the days before this event's tick and up to its end; NaN without a time. From one
 # event to a later one, `(late - early) / days` is the chance that a random event falls between them.
@@ -79,10 +74,10 @@ class Timeline:
         self.days = float(np.ptp(used) * tick * len(used) / (len(used) - 1)) if self.timed else 1.0
         before = np.append(0, self.days * ticks.cumsum() / max(ticks.sum(), 1)).astype(np.float32)
         self.amount_cdf = (levels.cumsum() - levels) / max(levels.sum(), 1)
-        self.sent, self.received = self._sides(stamps, before, NO_SOURCE | NO_TARGET, NO_SOURCE | NO_TARGET)
-        self.money = (
-            self._sides(stamps, before, NO_SOURCE, NO_TARGET) if n_cash else (self.sent, self.received)
-        )
+        self.has_cash = n_cash > 0
+        self.sent, self.received = self.money = self._sides(stamps, before, _ONE_END, _ONE_END)
+        if self.has_cash:
+            self.money = self._sides(stamps, before, NO_SOURCE, NO_TARGET)
 
     @cached_property
     def arrivals(self) -> np.ndarray:
@@ -169,7 +164,7 @@ def _histograms(stamps: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
         if not stamp.tie & LEFT_OUT:
             ticks[stamp.tick] += stamp.tick >= 0
             levels[stamp.level] += stamp.level >= 0
-            n_cash += stamp.tie & (NO_SOURCE | NO_TARGET) != 0
+            n_cash += stamp.tie & _ONE_END != 0
     return ticks, levels, n_cash
 
 
@@ -200,7 +195,7 @@ def _entries(
         if not stamp.tie & skipped:
             entry, partner = entries[filled], stamp.source if len(rows) else targets[row]
             entry.row, entry.level, entry.tie = row, stamp.level, stamp.tie
-            entry.partner = CASH if stamp.tie & (NO_SOURCE | NO_TARGET) else partner
+            entry.partner = CASH if stamp.tie & _ONE_END else partner
             entry.early = before[stamp.tick] if stamp.tick >= 0 else np.nan
             entry.late = before[stamp.tick + 1] if stamp.tick >= 0 else np.nan
             filled += 1

@@ -3,9 +3,9 @@
 import numpy as np
 
 from oddnode.detectors.auto.calibration import Measure
-from oddnode.detectors.auto.evidence.chain import Members
 from oddnode.detectors.auto.evidence.pass_through import PassThrough
 from oddnode.detectors.auto.evidence.wording import money, span_of
+from oddnode.detectors.auto.flows.members import Members
 from oddnode.detectors.auto.scene import Kind, linked_sets
 from oddnode.detectors.result import Sign
 from oddnode.spelling import counted
@@ -19,25 +19,31 @@ class Cycle(Kind):
         return self.scene.has_times and self.scene.has_amounts
 
     def measure(self, state: Tree) -> dict[str, Measure]:
-        chains, received = self.scene.kind(PassThrough).passages.chains, self.scene.timeline.money[1].counts
-        # The return is one more passage. It is as likely as a payment to any member, and at least as custom.
+        chains, received = self.scene.kind(PassThrough).chains, self.scene.timeline.money[1].counts
         steps = np.flatnonzero(chains.is_in_cycle)
-        shares = received[chains.payees[steps]] / received.sum()
-        of_return = np.bincount(chains.chain[steps], shares, len(chains.evidence)) + chains.custom
-        strengths = (chains.evidence - np.log(of_return))[chains.chain]
-        self.members = Members(chains, chains.is_in_cycle, np.array([strengths, strengths]))
+        # Money returns by chance as often as any payment goes to a member or, among friends, as chains that
+        # are themselves chance return.
+        to_members = np.bincount(chains.chain[steps], received[chains.payees[steps]], len(chains.evidence))
+        is_chance = chains.evidence < np.log(received.sum() + 1)
+        among_friends = (np.count_nonzero(to_members[is_chance]) + 1) / (is_chance.sum() + 1)
+        evidence = chains.evidence - np.log(np.maximum(to_members / (received.sum() + 1), among_friends))
+        strengths = np.tile(evidence[chains.chain] * chains.is_in_cycle, (2, 1))
+        self.members = Members(chains, strengths, self.scene.pattern(strengths, None).least)
         return {self.name: self.members.measure()}
 
     def describe(self, node: int) -> Sign | None:
         events, chains = self.scene.timeline.events, self.members.chains
-        if not len(own := self.members.at(node)):
+        if not (own := self.members.at(node)):
             return None
-        steps = self.members.path(int(own[0]))[0]
+        steps = self.members.path(own[0])[0]
         steps = steps[chains.is_in_cycle[steps]]
         rows, n_nodes = chains.hops["row"][steps], len(np.unique(chains.payers[steps]))
-        text = f"is in a cycle: {money(events, rows[0])} went round {n_nodes} nodes and came back {span_of(events, rows)}"
         others = f", and in {counted(len(own) - 1, 'more such round')}" if len(own) > 1 else ""
-        return Sign(text + others, self.members.rows(own))
+        text = (
+            f"is in a cycle: {money(events, rows[0])} went round {n_nodes} nodes and came back "
+            f"{span_of(events, rows)}{others}"
+        )
+        return Sign(text, self.members.rows(node))
 
     def groups(self, flagged: np.ndarray) -> list[np.ndarray]:
         return linked_sets(flagged, *self.members.links(flagged))

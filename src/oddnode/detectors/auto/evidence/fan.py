@@ -4,7 +4,7 @@ import numpy as np
 
 from oddnode.detectors.auto.calibration import Measure
 from oddnode.detectors.auto.evidence.pass_through import PassThrough
-from oddnode.detectors.auto.evidence.wording import money, span_of
+from oddnode.detectors.auto.evidence.wording import span_of, total_of
 from oddnode.detectors.auto.scales import SEVERAL
 from oddnode.detectors.auto.scene import Kind
 from oddnode.detectors.result import Sign
@@ -42,7 +42,7 @@ class Fan(Kind):
         payers, payees = len(np.unique(events.sources[came])), len(np.unique(events.targets[went]))
         again = f", and did so {counted(len(fans) - 1, 'more time')}" if len(fans) > 1 else ""
         text = (
-            f"fan-in then fan-out: gathered {money(events, rows[0], gathered)} from {counted(payers, 'payer')} "
+            f"fan-in then fan-out: gathered {total_of(timeline, came)} from {counted(payers, 'payer')} "
             f"and sent {scattered / gathered:.0%} of that sum to {counted(payees, 'payee')}, "
             f"all {span_of(events, rows)}{again}"
         )

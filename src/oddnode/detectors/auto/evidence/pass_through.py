@@ -1,16 +1,21 @@
 """Pass-through: money that leaves soon after it came, and nearly whole, as through a mule's account."""
 
+from functools import cached_property
+
 import numpy as np
 
 from oddnode.detectors.auto.calibration import Measure
-from oddnode.detectors.auto.evidence.wording import between, how_many, money, within
-from oddnode.detectors.auto.passages import Passages
+from oddnode.detectors.auto.evidence.wording import between, how_many, total_of, within
+from oddnode.detectors.auto.flows.chains import Chains
+from oddnode.detectors.auto.flows.moves import FLATTERY, SEARCHED
+from oddnode.detectors.auto.flows.passages import passages_of_money
 from oddnode.detectors.auto.scene import Kind
 from oddnode.detectors.auto.timeline import scan_statistic
-from oddnode.detectors.auto.tracing import SEARCHED
 from oddnode.detectors.result import Sign
 from oddnode.kernels import kernel
 from oddnode.storage import Tree
+
+_FEW = 16  # tries, up to which all nodes are peers: a mule is busy only because of what it passes on
 
 
 class PassThrough(Kind):
@@ -20,15 +25,18 @@ class PassThrough(Kind):
         return self.scene.has_times and self.scene.has_amounts
 
     def measure(self, state: Tree) -> dict[str, Measure]:
-        self.passages = passages = Passages.of_money(self.scene.timeline)
+        self.passages = passages = passages_of_money(self.scene.timeline)
         sent, received = (side.counts for side in self.scene.timeline.money)
-        # The best of many delays and ratios is closer than any one of them.
-        self.strengths = passages.heads["surprise"] + passages.largeness - np.log(SEARCHED) / 2
+        self.strengths = passages.heads["surprise"] + passages.largeness - np.log(FLATTERY)
         order = np.lexsort((-self.strengths, passages.nodes))
         activity = np.minimum(sent, received)
         totals, self.weakest = np.where(activity > 0, 0, np.nan), np.zeros(len(activity))
         _berk_jones(passages.nodes, self.strengths[order], received, totals, self.weakest)
-        return {self.name: self.scene.pattern(totals, activity)}
+        return {self.name: self.scene.pattern(totals, activity.clip(_FEW))}
+
+    @cached_property
+    def chains(self) -> Chains:
+        return Chains(self.passages)
 
     def describe(self, node: int) -> Sign | None:
         timeline, own = self.scene.timeline, self.passages.at(node)
@@ -45,7 +53,7 @@ class PassThrough(Kind):
         share = between(f"{min(shares):.0%}", f"{max(shares):.0%}").replace("% to", " to")
         delay = within(events, max(float(times[went[-1]] - times[came[0]]) for came, went in told))
         came, went = (np.concatenate(side) for side in zip(*told, strict=True))
-        total = money(events, came[0], timeline.worth(came).sum())
+        total = total_of(timeline, came)
         received = total if len(came) == 1 else f"{how_many(events, came)}, {total} in all,"
         each = "it" if len(told) == 1 else "each" if len(came) == len(told) else "each sum"
         pieces = f", in {how_many(events, went)}" if len(went) != len(came) else ""
@@ -62,9 +70,11 @@ def _berk_jones(
 
     A node's surprises come together, in falling order. Berk and Jones 1979.
     """
-    count = 0
+    count, summed = 0, 0.0
     for at, node in enumerate(nodes):
-        count = count + 1 if at and nodes[at - 1] == node else 1
-        total = scan_statistic(count, tries[node], np.exp(-surprises[at]))
+        count, summed = (count, summed) if at and nodes[at - 1] == node else (0, 0.0)
+        count, summed = count + 1, summed + surprises[at]
+        threshold = max(surprises[at], summed / count - 1)  # chance exceeds any threshold by 1 on average
+        total = scan_statistic(count, tries[node], np.exp(-threshold))
         if node >= 0 and total > totals[node]:
-            totals[node], weakest[node] = total, surprises[at]
+            totals[node], weakest[node] = total, max(surprises[at], threshold * 2 / 3)

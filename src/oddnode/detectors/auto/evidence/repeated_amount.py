@@ -5,7 +5,8 @@ from functools import partial
 import numpy as np
 
 from oddnode.detectors.auto.calibration import Measure
-from oddnode.detectors.auto.evidence.wording import between, how_many, money, names_of, span_of
+from oddnode.detectors.auto.evidence.wording import between, how_many, money, names_of, span_of, total_of
+from oddnode.detectors.auto.flows.passages import places_of
 from oddnode.detectors.auto.scales import CLOSE, LONG
 from oddnode.detectors.auto.scene import Kind
 from oddnode.detectors.auto.timeline import CASH, LEVELS, LEVELS_PER_E, STANDING, Side, timed_entries
@@ -34,7 +35,7 @@ class RepeatedAmount(Kind):
     def measure(self, state: Tree) -> dict[str, Measure]:
         timeline, measures, self.found = self.scene.timeline, {}, {}
         sides = {"like_amounts": timeline.money[0]}
-        if timeline.money[1] is not timeline.received:
+        if timeline.has_cash:
             sides["like_deposits"] = timeline.money[1]
         for name, side in sides.items():
             task = partial(_runs, side, timeline.amount_cdf, name == "like_deposits")
@@ -48,7 +49,7 @@ class RepeatedAmount(Kind):
     def describe(self, node: int) -> Sign | None:
         timeline, which = self.scene.timeline, self.strongest(node)
         side, runs, nodes = self.found[which]
-        own = runs[slice(*np.searchsorted(nodes, np.array([node, node + 1], np.int32)))]
+        own = runs[places_of(nodes, node)]
         if not len(own):
             return None
         entries, best = side.of(node), own[own["surprise"].argmax()]
@@ -66,8 +67,10 @@ class RepeatedAmount(Kind):
         amounts = between(money(events, rows[worth.argmin()]), money(events, rows[worth.argmax()]))
         whom = names_of(self.scene.graph, list(dict.fromkeys(entries["partner"][is_told].tolist())))
         did, where = ("deposited", "in cash") if which == "like_deposits" else ("sent", f"to {whom}")
-        total = f"{money(events, rows[0], worth.sum())} in all"
-        text = f"repeated amount: {did} {how_many(events, rows)} of {amounts}, {total}, {where} {span_of(events, rows)}"
+        text = (
+            f"repeated amount: {did} {how_many(events, rows)} of {amounts}, "
+            f"{total_of(timeline, rows)} in all, {where} {span_of(events, rows)}"
+        )
         return Sign(text, rows)
 
 
@@ -116,7 +119,7 @@ def _is_split(earlier: np.record, later: np.record, cdf: np.ndarray) -> bool:
 def _close(
     run: np.record, entries: np.ndarray, sizes: np.ndarray, cdf: np.ndarray, found: np.ndarray, filled: int
 ) -> int:
-    """End a run, and add it to `found` if the node's other amounts, in and around the band, don't explain it."""
+    """End a run, and add it to `found` unless the node's other amounts in and around the band explain it."""
     count, run.count = run.count, 0
     if run.repeats < 2:
         return filled
@@ -125,7 +128,7 @@ def _close(
     own = count * min(LONG / max(span - LONG, 1e-9), 1)
     lift = 1.0
     for reach in (0, _AROUND):
-        low, high, others = run.band - reach, run.band + _WIDTH + reach, -own
+        low, high, others = run.band - reach, run.band + _WIDTH + reach, -own - 1  # once is no habit
         for step in range(low, high):
             others += sizes[step]
         lift = max(lift, others / (len(entries) - own + 1) / (cdf[high * _STEP] - cdf[low * _STEP]))

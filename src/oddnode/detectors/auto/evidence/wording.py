@@ -5,9 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from oddnode.detectors.auto.timeline import Timeline
 from oddnode.graph import Events, Graph
 from oddnode.graph.events import Relation
-from oddnode.spelling import clip, counted, on_calendar, spell
+from oddnode.spelling import clip, counted, on_calendar, spell, spell_money
 
 _MONEY = re.compile("am(oun)?t|value|price|sum|total|pay|paid|cost|spend|usd|eur", re.IGNORECASE)
 _NAMED = 3  # of a list, as many as are read at a glance
@@ -41,9 +42,20 @@ def how_many(events: Events, rows: np.ndarray) -> str:
 def money(events: Events, row: int, amount: float | None = None) -> str:
     """The amount of this event, or another amount in its currency."""
     assert events.amounts is not None
-    amount = float(abs(events.amounts[row]) if amount is None else amount)
-    figure = f"{amount:,.2f}".removesuffix(".00") if 1 <= amount < 1e15 else spell(amount)
-    return f"{figure} {clip(events.relations[events.relation_codes[row]].currency)}".rstrip()
+    currency = events.relations[events.relation_codes[row]].currency
+    return spell_money(events.amounts[row] if amount is None else amount, currency)
+
+
+def total_of(timeline: Timeline, rows: np.ndarray) -> str:
+    """The sum of these events, in the currency of the first."""
+    events = timeline.events
+    is_mixed = len({events.relations[code].currency for code in np.unique(events.relation_codes[rows])}) > 1
+    total = timeline.worth(rows).sum()
+    return (
+        f"about {money(events, rows[0], float(f'{total:.2g}'))}"
+        if is_mixed
+        else money(events, rows[0], total)
+    )
 
 
 def between(least: str, most: str) -> str:

@@ -4,10 +4,10 @@ from functools import partial
 
 import numpy as np
 
-from oddnode.detectors.auto.passages import Passages
-from oddnode.detectors.auto.scales import AT_ONCE, LONG, SOON
+from oddnode.detectors.auto.flows.moves import HOP, days_around, life_of, put_hop
+from oddnode.detectors.auto.flows.passages import Passages
+from oddnode.detectors.auto.scales import AT_ONCE, SOON
 from oddnode.detectors.auto.timeline import FIRST, Side, Timeline, timed_entries
-from oddnode.detectors.auto.tracing import HOP, put_hop
 from oddnode.engine.workers import NODES_PER_TASK, gather
 from oddnode.graph.batches import in_batches
 from oddnode.kernels import kernel
@@ -21,13 +21,12 @@ def passages_of_meetings(timeline: Timeline) -> Passages:
 
     def tally(rows: slice) -> np.ndarray:
         times, is_first = entries["early"][rows], entries["tie"][rows] & FIRST != 0
-        return np.array(
-            [np.histogram(own, n_periods, (0, timeline.days))[0] for own in (times[is_first], times)]
-        )
+        both = times[is_first], times
+        return np.array([np.histogram(each, n_periods, (0, timeline.days))[0] for each in both])
 
     firsts, counts = sum(in_batches(tally, len(entries)), np.ones((2, n_periods)))
     task = partial(_meetings, timeline.sent, timeline.received, firsts / counts)
-    return Passages(timeline, gather(task, timeline.n_nodes, NODES_PER_TASK), _SEARCHED)
+    return Passages(timeline, gather(task, timeline.n_nodes, NODES_PER_TASK), int(firsts.sum()), _SEARCHED)
 
 
 @kernel
@@ -36,6 +35,9 @@ def _meetings(sent: Side, received: Side, novelty: np.ndarray, start: int, stop:
     hops, filled = np.empty(2 * (sent.starts[stop] - sent.starts[start]), HOP), 0
     for node in range(start, stop):
         ins, outs = timed_entries(received, node), timed_entries(sent, node)
+        if not len(ins) or not len(outs):
+            continue
+        mean_pace = len(outs) / life_of(outs, sent.days)
         read, arrival, first, last, n_firsts = 0, -1, 0, 0, 0
         for went in outs:
             if not went.tie & FIRST:
@@ -50,10 +52,8 @@ def _meetings(sent: Side, received: Side, novelty: np.ndarray, start: int, stop:
                 continue
             came, arrival = ins[arrival], -1
             # First meetings a day: the node's own others around this one, or what its pace gives anyone.
-            window = min(went.late + SOON, sent.days) - max(went.early - SOON, 0)
-            pace = max(
-                (last - first) / window, len(outs) / min(max(outs[-1].late - outs[0].early, LONG), sent.days)
-            )
+            window = days_around(went, sent.days)
+            pace = max((last - first) / window, mean_pace)
             usual = novelty[min(int(went.early / sent.days * len(novelty)), len(novelty) - 1)]
             delay = went.late - came.early + AT_ONCE
             chance = delay * max(pace * usual, (n_firsts - 1) / window)

@@ -1,0 +1,1 @@
+"""Flows: passages of money, or of an intruder, through one node, and the chains that they make."""
