@@ -64,11 +64,8 @@ class Habit(Kind):
         rows, evidence, details = rows[judged], evidence[judged], details[judged]
         if not len(rows) or evidence.max() <= ODD:
             return None
-        runs = np.append(0, np.cumsum(details["run"][:-1] <= 0))  # a new one starts after each that is spent
-        is_odd = details["own"] > min(1, details["own"][evidence.argmax()] / 2)
-        is_odd[evidence.argmax()] = True
-        strongest = is_odd & (runs == runs[evidence.argmax()])
-        flagging = is_odd & np.isin(runs, runs[evidence > self.measures[f"habit_{end}"].least])
+        strongest = _run_around(int(evidence.argmax()), evidence, details)
+        flagging = evidence > self.measures[f"habit_{end}"].least
         return Sign(self.words.run(rows[strongest], details[strongest], end), rows[strongest | flagging])
 
     def lines(self, cutoff: float) -> dict[End, float]:
@@ -80,3 +77,15 @@ class Habit(Kind):
             highest = -np.sort(-measure.values[surprise.beyond_chance])
             lines[end] = float(highest[n_flagged] if n_flagged < len(highest) else measure.least)
         return lines
+
+
+def _run_around(peak: int, evidence: np.ndarray, details: np.ndarray) -> np.ndarray:
+    """Which events are odd and in the peak's run: that of its strongest family, while it stays half as high."""
+    run = details["runs"][:, details["runs"][peak].argmax()]
+    numbers = np.append(0, np.cumsum(run[:-1] == 0))  # a new one starts after each that is spent
+    places = np.flatnonzero(numbers == numbers[peak])
+    last = places[evidence[places] >= (evidence[peak] + ODD) / 2][-1]
+    is_odd = (np.diff(run, prepend=0) > 1) | (details["own"] > min(1, details["own"][peak] / 2))
+    is_odd[: places[0]] = is_odd[last + 1 :] = False
+    is_odd[peak] = True
+    return is_odd

@@ -168,7 +168,7 @@ def _named(details: np.ndarray, names: dict[int, str], who: str) -> Iterator[tup
         if at < N_SIZES:
             yield f"{who}'s {name}", details["sizes"][:, at]
     yield f"break with the {who}'s habits", details["own"]
-    yield f"{who}'s run of odd events", details["run"]
+    yield f"{who}'s run of odd events", details["runs"].sum(axis=1)
     yield f"{who}'s earlier events", details["earlier"]
 
 

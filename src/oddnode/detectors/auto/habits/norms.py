@@ -46,6 +46,7 @@ _TAIL_FROM, _TAIL_TO = 0.9, 0.99  # the quantiles between which the tail of a me
 _TAIL_WIDTH = np.log((1 - _TAIL_FROM) / (1 - _TAIL_TO))
 _NORMAL_SCALE = 1 / 3  # of a normal tail at three deviations. No tail of sizes is taken to be lighter.
 _LARGEST = 40  # value of a measure that is told from larger ones
+_DULL = 0.2  # the share of the events in a run that look ordinary
 _POWER = 0.75  # an e-value is (1 − power) / p ** power, a usual calibrator of p-values
 
 
@@ -211,4 +212,4 @@ def _e_values(values: np.ndarray, votes: np.ndarray, measure: int) -> np.ndarray
     surprises = np.where(grid > grid[high], in_tail, -np.log(reached.clip(1 - _TAIL_TO)))
     by_model = grid**2 / 2 + np.log(2 + 2.5 * grid) if measure < PARTNER else grid  # a normal tail, or −log p
     surprises = np.minimum(surprises, by_model)
-    return (1 + (1 - _POWER) * np.exp(_POWER * surprises)) / 2  # an odd event need not be odd in every family
+    return _DULL + (1 - _DULL) * (1 - _POWER) * np.exp(_POWER * surprises)

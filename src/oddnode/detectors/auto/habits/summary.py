@@ -1,7 +1,8 @@
 """The summary of one node's past, and the one pass that judges each event against it and then adds it.
 
-Each measure becomes an e-value, whose mean is at most 1 for ordinary events. Those of one family may depend on
-each other, and are averaged. Families are multiplied, and a node's odd events add up to a run, as in CUSUM.
+Each measure becomes an e-value, whose mean is at most 1 for ordinary events. Those of one family may depend
+on each other, and are averaged. Within a family, a node's odd events add up to a run, as in CUSUM. Then the
+families are multiplied, each with an even chance of having a part in it.
 """
 
 from typing import NamedTuple
@@ -11,21 +12,18 @@ import numpy as np
 from oddnode.detectors.auto.scales import SOON
 from oddnode.kernels import kernel
 
-# The measures. The first six are sizes on a log scale, in deviations above the node's usual. FLOOD is the pair's
-# pace above everyone's usual, and the others are −log of a chance.
-AMOUNT, AMOUNT_FOR_CATEGORY, PACE, PAIR_PACE, FLOOD, PARTNER, HOUR, FAILURE, CATEGORY = (
-    0,
-    1,
-    2,
-    5,
-    6,
-    7,
-    8,
-    9,
-    10,
-)
-N_SIZES, MOST_CATEGORIES = FLOOD, 8
+# The measures. First come sizes on a log scale, in the node's own deviations above its usual.
+AMOUNT, AMOUNT_FOR_CATEGORY, PACE, PAIR_PACE, N_SIZES = 0, 1, 2, 5, 6
+# A node's spread is hard to know, and a flood may be all that it ever did. So two sizes also meet everyone's.
+FLOOD, LEAP = 6, 7
+# The others are −log of a chance.
+PARTNER, FAILURE, HOUR, CATEGORY, MOST_CATEGORIES = 8, 9, 10, 11, 8
 N_MEASURES = CATEGORY + MOST_CATEGORIES
+
+# The family of each measure. In the first three, each odd event is new evidence and adds to a run. A new hour
+# or country is one fact however often it repeats, and the pace is a sum over recent events already.
+FAMILIES = np.array([0, 0, 5, 5, 5, 5, 5, 0, 1, 2, 3] + [4] * MOST_CATEGORIES)
+N_SUMMED, N_RUNS = 3, 5
 WIDTHS = (1 / 144, 1 / 12, 1.0)  # days over which events are counted: ten minutes, two hours and a day
 HOUR_BINS, STREAMS = 12, 4
 # A short past errs more, so events are calibrated by their node's age: on its first active day, before it has
@@ -37,6 +35,7 @@ _SLOTS = 32  # counterparties that a node remembers, and as many values of categ
 _MEMORY = 256  # events, or days for the pace, after which the past counts for 1 / e
 _PEER_EVENTS = 4  # of its own, which the peers' spread counts as
 _CLIP = 2.5  # deviations: no more of an outlier joins the past, so a spree does not become its own precedent
+_LONGEST_RUN = 100  # of which several multiply without overflow
 _SAME_AMOUNT = 0.1  # on a log scale: a standing order repeats within this
 
 PAST = np.dtype(
@@ -45,7 +44,7 @@ PAST = np.dtype(
         ("last", "f8"),
         ("day_began", "f8"),
         ("events", "f4"),
-        ("run", "f4"),
+        ("runs", "f4", N_RUNS),
         ("got_through", "?"),  # whether an odd event of this run succeeded
         ("stream", "i1"),  # of the latest event
         ("largest", "f4"),
@@ -71,14 +70,16 @@ PAST = np.dtype(
 )
 SUMMARY = np.dtype([("sent", PAST), ("received", PAST)])
 
-# What the pass saw at one event. `own` is the log of its e-value, and `run` the node's run with it.
+# What the pass saw at one event. `own` is the log of its e-value, and `runs` the node's with it.
 DETAIL = np.dtype(
     [
         ("own", "f4"),
-        ("run", "f4"),
+        ("runs", "f4", N_RUNS),
         ("earlier", "f4"),
         ("age", "i4"),
         ("measures", "f4", N_MEASURES),
+        ("families", "f8", N_RUNS + 1),  # their e-values
+        ("members", "i1", N_RUNS + 1),
         ("sizes", "f4", N_SIZES),
         ("usual_sizes", "f4", N_SIZES),  # what the node usually stays under
         ("usual_keys", "i4", MOST_CATEGORIES),
@@ -159,33 +160,41 @@ def _weigh(
     past: np.record, detail: np.record, peers: Peers, gap: float, failed: bool, n_measures: int
 ) -> float:
     """An event's own evidence and, as far as it is odd itself, that of the run before it."""
-    odds = _family(detail, peers, AMOUNT, PACE) * _family(detail, peers, CATEGORY, n_measures)
-    for measure in range(PARTNER, CATEGORY):
-        odds *= _family(detail, peers, measure, measure + 1)
-    carried = past.run * np.exp(-gap / SOON) if past.run > 0 else 0.0
-    past.run = detail.run = carried + np.log(odds)
-    past.got_through = (past.got_through and carried > 0) or (not failed and odds > np.e)
-    odds *= _family(detail, peers, PACE, PARTNER)  # it counts recent events already, so it joins no run
-    detail.own = np.log(odds)
-    total = detail.own + carried * odds / (1 + odds)
+    _average_families(detail, peers, n_measures)
+    own = with_runs = pace = (1 + detail.families[N_RUNS]) / 2
+    decay, is_running = np.exp(-gap / SOON), False
+    for family in range(N_RUNS):
+        odds = in_run = detail.families[family]
+        carried = past.runs[family] * decay
+        if carried > 0:
+            earlier = np.exp(min(carried * odds / (1 + odds), _LONGEST_RUN))
+            in_run = odds * earlier if family < N_SUMMED else max(odds, earlier)
+        if carried > 0 or odds > 1:
+            kept = max(carried + np.log(odds), 0) if family < N_SUMMED else max(carried - 1 / odds, np.log(odds), 0)
+            past.runs[family] = kept
+        own, with_runs = own * (1 + odds) / 2, with_runs * (1 + in_run) / 2
+        detail.runs[family], is_running = past.runs[family], is_running or carried > 1
+    past.got_through = (past.got_through and is_running) or (not failed and own > np.e * pace)
+    detail.own, total = np.log(own), np.log(with_runs)
     # Anyone can try a node's name. Until something odd succeeds, that is half as much against the node.
     return min(total, total / 2) if failed and not past.got_through else total
 
 
 @kernel
-def _family(detail: np.record, peers: Peers, first: int, stop: int) -> float:
-    """The mean e-value of these measures, or 1 if none applies."""
-    total, count = 0.0, 0
-    for measure in range(first, stop):
+def _average_families(detail: np.record, peers: Peers, n_measures: int) -> None:
+    """Each family's e-value is the mean of its measures', or 1 if none applies."""
+    for family in range(N_RUNS + 1):
+        detail.families[family], detail.members[family] = 0, 0
+    for measure in range(n_measures):
         place = detail.measures[measure] * GRID
         if place >= 0 and peers.e_values[detail.age, measure, 0] > 0:
             step = min(int(place), peers.e_values.shape[2] - 2)
-            low, high = (
-                peers.e_values[detail.age, measure, step],
-                peers.e_values[detail.age, measure, step + 1],
-            )
-            total, count = total + low + (high - low) * min(place - step, 1), count + 1
-    return total / count if count else 1.0
+            low, high = peers.e_values[detail.age, measure, step], peers.e_values[detail.age, measure, step + 1]
+            detail.families[FAMILIES[measure]] += low + (high - low) * min(place - step, 1)
+            detail.members[FAMILIES[measure]] += 1
+    for family in range(N_RUNS + 1):
+        members = detail.members[family]
+        detail.families[family] = detail.families[family] / members if members else 1
 
 
 @kernel
@@ -246,8 +255,11 @@ def _amounts(
         detail.sizes[size] = amount = actions.amounts[at, size]
         if not np.isnan(amount):
             _compare(past, detail, peers, size)
+            if size == AMOUNT:
+                mean, _, widening = _expected(past, peers, size)
+                detail.measures[LEAP] = max(amount - mean, 0) / np.sqrt(peers.variances[size] * widening)
             if is_standing_order:
-                detail.measures[size] = 0
+                detail.measures[size] = detail.measures[LEAP] = 0
             if not actions.failed[at]:
                 _learn(past, peers, size, amount)
     if past.weights[AMOUNT] > 1:

@@ -12,6 +12,7 @@ from oddnode.detectors.auto.habits.summary import (
     FLOOD,
     GRID,
     HOUR,
+    LEAP,
     PACE,
     PAIR_PACE,
     PARTNER,
@@ -36,6 +37,7 @@ class Words:
         """The names of the measures that the model uses, by their places."""
         names = {AMOUNT: "amount", AMOUNT_FOR_CATEGORY: f"amount for the {self.norms['priced_by']}"}
         names |= {PACE + at: f"pace over {self._span(at)}" for at in range(len(WIDTHS))}
+        names |= {LEAP: "leap in amount"}
         names |= {PAIR_PACE: "pace with one counterparty", PARTNER: "counterparty"}
         names |= {HOUR: "hour", FAILURE: "failure"} | dict(enumerate(self.norms["categories"], CATEGORY))
         return {at: name for at, name in names.items() if (self.norms["sent"]["e_values"][:, at] > 0).any()}
@@ -43,7 +45,8 @@ class Words:
     def run(self, rows: np.ndarray, details: np.ndarray, end: End) -> str:
         """Some odd events of one node: the oddest, what was usual before them, their pace and their number."""
         e_values = self._e_values(details, end)
-        is_odd = e_values >= min(e_values.max(), np.sqrt(np.e))  # or else the least ordinary
+        e_values[:, AMOUNT], e_values[:, LEAP] = e_values[:, [AMOUNT, LEAP]].max(axis=1), 0  # told alike
+        is_odd = e_values >= min(e_values.max(), 2)  # or else the least ordinary
         lead = int(np.argmax(details["own"] + np.log1p(e_values[:, AMOUNT])))
         row, facts, usual = int(rows[lead]), [], []
 
