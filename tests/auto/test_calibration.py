@@ -133,4 +133,6 @@ def test_kinds_are_passed_in_by_name_or_as_classes(tmp_path):
 @pytest.fixture(scope="module")
 def demo_graph():
     payments, accounts, logins = generate_bank(500, seed=0)
-    return read_graph([payments, logins], accounts, link_on=["device"], ignore=["label", "typology", "case_id"])
+    return read_graph(
+        [payments, logins], accounts, link_on=["device"], ignore=["label", "typology", "case_id"]
+    )

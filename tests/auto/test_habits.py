@@ -115,7 +115,9 @@ def test_a_saved_model_explains_itself_without_scoring_again(cards, tmp_path, mo
     np.testing.assert_array_equal(event_table(loaded, graph)["score"], event_table(model, graph)["score"])
     monkeypatch.delattr(Auto, "_inquire")
     assert [each.text for each in loaded.result_.findings] == [each.text for each in model.result_.findings]
-    assert "country BR" in oddnode.explain.case.Case(loaded, graph).findings.at(graph.positions("c0")[0])[0].text
+    assert (
+        "country BR" in oddnode.explain.case.Case(loaded, graph).findings.at(graph.positions("c0")[0])[0].text
+    )
 
 
 def test_a_model_of_a_short_log_finds_fraud_in_a_long_one():
@@ -132,7 +134,9 @@ def test_a_method_without_event_scores_says_so(cards):
 
 def arriving(events, rows):
     """These rows of the events, as a monitor would pass them."""
-    columns = {name: getattr(events, name)[rows] for name in ("sources", "targets", "times", "amounts", "marks")}
+    columns = {
+        name: getattr(events, name)[rows] for name in ("sources", "targets", "times", "amounts", "marks")
+    }
     categories = {name: Category(codes[rows], levels) for name, (codes, levels) in events.categories.items()}
     relations = {"relation_codes": events.relation_codes[rows], "relations": events.relations}
     return SimpleNamespace(**columns, **relations, categories=categories, dated=True)
@@ -145,8 +149,10 @@ def test_a_stream_in_any_batches_gives_the_evidence_of_the_whole_log(cards, cuts
     events, habits = graph.events, model.habits
     order = np.argsort(events.times, kind="stable")[:6000]
     summaries, keys = np.zeros(graph.n_nodes, SUMMARY), keys_of(graph.ids)
-    batches = [habits.judge(arriving(events, rows), summaries, keys) for rows in np.split(order, sorted(cuts))]
-    streamed = np.concatenate([judged.details["sent"]["own"][:-1] for judged in batches])
+    batches = [
+        habits.judge(arriving(events, rows), summaries, keys) for rows in np.split(order, sorted(cuts))
+    ]
+    streamed = np.concatenate([each.details("sent", np.arange(len(each.scores)))["own"] for each in batches])
     np.testing.assert_array_equal(streamed, habits.features(events)["break with the source's habits"][order])
 
 
@@ -159,7 +165,9 @@ def noise(shape, seed):
     if shape == "heavy tails":
         amounts = 10 * (1 + rng.pareto(1.1, n_events))
     if shape == "own sizes":
-        amounts = rng.lognormal(3, 1.5, n_nodes)[payers] * rng.lognormal(0, rng.uniform(0.2, 1.2, n_nodes)[payers])
+        amounts = rng.lognormal(3, 1.5, n_nodes)[payers] * rng.lognormal(
+            0, rng.uniform(0.2, 1.2, n_nodes)[payers]
+        )
     if shape == "sessions":
         visit = rng.integers(n_events // 3, size=n_events)
         payers, seconds = payers[visit], seconds[visit] + rng.exponential(600, n_events)

@@ -108,10 +108,12 @@ class Auto(Detector):
         with closing(Scene(graph, features, self.encoding_, self.state_, self.seed_)) as scene:
             evidence = self._inquire(scene)
             kinds = [kind for kind in map(scene.kind, self._classes()) if kind.measures]
-        self.state_["trust"] = {kind.name: float(max(m.trust for m in kind.measures.values())) for kind in kinds}
+        self.state_["trust"] = {
+            kind.name: float(max(m.trust for m in kind.measures.values())) for kind in kinds
+        }
         for habit in kinds:
             if isinstance(habit, Habit):
-                habit.habits.norms["lines"] = habit.lines(self.state_["cutoff"])
+                habit.habits.norms["line"] = habit.line(self.state_["cutoff"])
                 busiest = np.argsort(-graph.degrees, kind="stable")[:_LANDMARKS]
                 self.state_["landmarks"] = keys_of(graph.ids[busiest])
         return evidence

@@ -19,12 +19,13 @@ def event_scores(scene: Scene, evidence: Evidence, habit: Habit | None) -> tuple
     """Each event's score with hindsight, and its flag, which only a finding that rests on it can give.
 
     Surprises add up: the event's own, those of its two ends, and that of the finding. What is known against a
-    source is shared among the days on which it acted.
+    source is shared among the days on which it acted, and against a target among its counterparties.
     """
     events, cutoff, found = scene.graph.events, scene.state["cutoff"], evidence.findings
     assert events is not None
     of_nodes = _surprises(np.minimum(evidence.scores, FLAG), cutoff)
     of_sources = of_nodes - np.log(_active_days(events, scene.day), dtype=np.float32)
+    of_targets = (of_nodes - np.log(scene.graph.degrees.clip(1), dtype=np.float32)).clip(0)
     scores, flagged = allocate(len(events), np.float32), allocate(len(events), bool)
     lengths = np.diff(found.event_starts)
     np.maximum.at(scores, found.events, _surprises(found.strengths, cutoff).repeat(lengths))
@@ -32,7 +33,7 @@ def event_scores(scene: Scene, evidence: Evidence, habit: Habit | None) -> tuple
     own = habit.evidence if habit and habit.measures else None
 
     def score(rows: slice) -> np.ndarray:
-        total = scores[rows] + of_sources[events.sources[rows]] + of_nodes[events.targets[rows]]
+        total = scores[rows] + of_sources[events.sources[rows]] + of_targets[events.targets[rows]]
         if own:
             total += np.maximum(own["sent"][rows], own["received"][rows]).clip(0)
         odds = evidence_of(total.clip(0)) / np.exp(3 * cutoff)  # even, for an event and two ends at the line

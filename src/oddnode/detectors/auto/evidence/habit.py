@@ -5,7 +5,7 @@ import numpy as np
 from oddnode.detectors.auto.calibration import Measure
 from oddnode.detectors.auto.habits.judging import ODD, Habits
 from oddnode.detectors.auto.habits.norms import fit_norms
-from oddnode.detectors.auto.habits.reading import ENDS, End, Log, rows_of
+from oddnode.detectors.auto.habits.reading import ENDS, End, Log, lists_of, rows_of
 from oddnode.detectors.auto.habits.words import Words
 from oddnode.detectors.auto.scene import Kind
 from oddnode.detectors.result import Sign
@@ -31,21 +31,27 @@ class Habit(Kind):
         return fit_norms(self.events, self.scene.day)
 
     def measure(self, state: Tree) -> dict[str, Measure]:
-        """For each end, the evidence against each node's oddest event."""
-        events, measures = self.events, {}
+        """For each end, the surprise of a node's oddest event, given how many it had.
+
+        What a node receives is others' doing, so that orders it and never flags it.
+        """
+        events, n_nodes = self.events, self.scene.graph.n_nodes
         self.habits, self.log, self.words = Habits(state), Log(events, state), Words(events, state)
         self.evidence = {end: allocate(len(events), np.float32) for end in ENDS}
-        for end, nodes, starts in zip(
-            ENDS, (events.sources, events.targets), (events.sent_starts, events.received_starts), strict=True
-        ):
-            peaks = np.full(self.scene.graph.n_nodes, -np.inf, np.float32)
+        self.peaks = {end: np.full(n_nodes, -np.inf, np.float32) for end in ENDS}
+        values = {}
+        for end, nodes in zip(ENDS, (events.sources, events.targets), strict=True):
             for rows, evidence in self.habits.evidence(events, end):
                 self.evidence[end][rows] = evidence
-                np.maximum.at(peaks, nodes[rows], evidence)
-            activity = np.log2(1 + np.diff(starts))  # the highest of n surprises grows as log n
-            measure = self.scene.pattern(np.where(peaks > -np.inf, peaks, np.nan), activity)
-            measures[f"habit_{end}"] = measure._replace(trust=1.0)
-        return measures
+                np.maximum.at(self.peaks[end], nodes[rows], evidence)
+            tries = np.diff(lists_of(events, end)[0]).clip(1).astype(np.float32)
+            values[end] = np.where(self.peaks[end] > -np.inf, self.peaks[end] - np.log(tries), np.nan)
+        self.least = self.scene.pattern(values["sent"], None).least  # for one event
+        usual_tries = np.log(len(events) / max(np.sum(~np.isnan(values["sent"])), 1))
+        return {
+            "habit_sent": Measure(values["sent"], least=self.least - usual_tries, trust=1),
+            "habit_received": Measure(values["received"], least=np.inf, trust=1),
+        }
 
     def notes(self) -> list[str]:
         norms, notes = self.habits.norms, []
@@ -65,18 +71,15 @@ class Habit(Kind):
         if not len(rows) or evidence.max() <= ODD:
             return None
         strongest = _run_around(int(evidence.argmax()), evidence, details)
-        flagging = evidence > self.measures[f"habit_{end}"].least
+        flagging = (evidence > self.least) & (end == "sent")
         return Sign(self.words.run(rows[strongest], details[strongest], end), rows[strongest | flagging])
 
-    def lines(self, cutoff: float) -> dict[End, float]:
-        """For each end, the evidence at which single events would flag as many nodes as were flagged here."""
-        lines = {}
-        for end in ENDS:
-            measure, surprise = self.measures[f"habit_{end}"], self.surprises[f"habit_{end}"]
-            n_flagged = np.count_nonzero(surprise.beyond_chance & (surprise.values > cutoff))
-            highest = -np.sort(-measure.values[surprise.beyond_chance])
-            lines[end] = float(highest[n_flagged] if n_flagged < len(highest) else measure.least)
-        return lines
+    def line(self, cutoff: float) -> float:
+        """The surprise at which single events would flag no more nodes than were flagged here."""
+        surprise, peaks = self.surprises["habit_sent"], self.peaks["sent"]
+        n_flagged = np.count_nonzero(surprise.beyond_chance & (surprise.values > cutoff))
+        highest = -np.sort(-peaks[peaks > self.least])
+        return float(highest[n_flagged] if n_flagged < len(highest) else self.least)
 
 
 def _run_around(peak: int, evidence: np.ndarray, details: np.ndarray) -> np.ndarray:

@@ -103,7 +103,9 @@ class LargeAmount(Kind):
             self._spelt(column, row, events.values[column.name][row]),
             spell(float(column.medians[code])),
         )
-        return Sign(f"unusual value: {clip(column.name)} is {value} {whom} (median of all: {usual})", np.array([row]))
+        return Sign(
+            f"unusual value: {clip(column.name)} is {value} {whom} (median of all: {usual})", np.array([row])
+        )
 
     def _spelt(self, column: _Column, row: int, value: float, digits: int = 6) -> str:
         relation = self.events.relations[self.events.relation_codes[row]]

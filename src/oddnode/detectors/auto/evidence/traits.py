@@ -36,7 +36,7 @@ _CLAUSES = {
 
 # Ranks say how a node compares, and not how rare it is. So they order the bulk, and give way to any sign that
 # fewer than one node in about this many has.
-_WORTH = 200
+_WORTH = 600
 
 _TALLY = np.dtype([("events", "f4"), ("partners", "f4"), ("first", "f4"), ("last", "f4")])
 
@@ -70,7 +70,7 @@ class Traits(Kind):
         total = np.where(scene.is_identifier, np.nan, 0)
         for name, weight in self.weights.items():
             total += weight * self.ranks[name]
-        evidence = _WORTH * rank_surprises(scene.graph, total)
+        evidence = -_WORTH * np.expm1(-rank_surprises(scene.graph, total) / 3)
         surprise = np.where(scene.is_identifier, np.nan, np.log1p(evidence))
         measures = {
             name: unjudged(values) for name, values in traits.items() if name not in ("ring", "distance")

@@ -50,7 +50,7 @@ class Judged:
 
 
 class Habits:
-    """A model's norms at work. `norms["lines"]` has, for each end, the evidence that flags an event."""
+    """A model's norms at work. `norms["line"]` is the surprise for its source that flags an event."""
 
     def __init__(self, norms: Tree) -> None:
         self.norms = norms
@@ -84,7 +84,7 @@ class Habits:
             order, evidence = np.empty(n_rows, np.int32), np.empty(n_rows, np.float32)
             group_by_node(frozen(nodes[end], np.int32), np.zeros(len(keys) + 1, np.int64), order)
             evidence[order] = run(end, order, pasts, np.zeros(1, DETAIL))
-            return evidence - self.norms["lines"][end]
+            return evidence - self.norms["line"]
 
         def details_of(end: End, wanted: np.ndarray) -> np.ndarray:
             chosen = np.flatnonzero(np.isin(nodes[end], nodes[end][wanted]))
@@ -98,6 +98,7 @@ class Habits:
             if n_rows > _EVENTS_PER_TASK
             else (call() for call in calls)
         )
+        received = np.minimum(-np.logaddexp(0, -received), -1e-3)  # under even odds, in the same order
         log_odds, by_target = np.maximum(sent, received), received > sent
         suspects = np.where(by_target, rows.targets, rows.sources)
         return Judged(

@@ -50,6 +50,7 @@ PAST = np.dtype(
         ("largest", "f4"),
         ("recent", "f4", len(WIDTHS)),  # counts that decay
         ("peaks", "f4", N_SIZES),  # of the pace today, which join the sizes when the day is over
+        ("records", "f4", N_SIZES),  # the highest of earlier days
         ("weights", "f4", N_SIZES),
         ("sums", "f4", N_SIZES),
         ("squares", "f4", N_SIZES),  # of deviations upwards, since small payments make no large one likelier
@@ -170,7 +171,11 @@ def _weigh(
             earlier = np.exp(min(carried * odds / (1 + odds), _LONGEST_RUN))
             in_run = odds * earlier if family < N_SUMMED else max(odds, earlier)
         if carried > 0 or odds > 1:
-            kept = max(carried + np.log(odds), 0) if family < N_SUMMED else max(carried - 1 / odds, np.log(odds), 0)
+            kept = (
+                max(carried + np.log(odds), 0)
+                if family < N_SUMMED
+                else max(carried - 1 / odds, np.log(odds), 0)
+            )
             past.runs[family] = kept
         own, with_runs = own * (1 + odds) / 2, with_runs * (1 + in_run) / 2
         detail.runs[family], is_running = past.runs[family], is_running or carried > 1
@@ -189,7 +194,10 @@ def _average_families(detail: np.record, peers: Peers, n_measures: int) -> None:
         place = detail.measures[measure] * GRID
         if place >= 0 and peers.e_values[detail.age, measure, 0] > 0:
             step = min(int(place), peers.e_values.shape[2] - 2)
-            low, high = peers.e_values[detail.age, measure, step], peers.e_values[detail.age, measure, step + 1]
+            low, high = (
+                peers.e_values[detail.age, measure, step],
+                peers.e_values[detail.age, measure, step + 1],
+            )
             detail.families[FAMILIES[measure]] += low + (high - low) * min(place - step, 1)
             detail.members[FAMILIES[measure]] += 1
     for family in range(N_RUNS + 1):
@@ -240,8 +248,13 @@ def _pace(past: np.record, detail: np.record, peers: Peers, time: float, gap: fl
     for size in range(PACE, N_SIZES):
         if is_new_day:
             _learn(past, peers, size, past.peaks[size])
+            past.records[size] = max(past.records[size] * (1 - 1 / _MEMORY), past.peaks[size])
             past.peaks[size] = 0
         _compare(past, detail, peers, size)
+        over_record = max(detail.sizes[size] - past.records[size], 0) / np.sqrt(peers.variances[size])
+        detail.measures[size] = min(
+            detail.measures[size], _CLIP + over_record
+        )  # as on each pay day but the first
         past.peaks[size] = max(past.peaks[size], detail.sizes[size])
     spread = np.sqrt(peers.variances[PAIR_PACE] * (1 + 1 / peers.pulls[PAIR_PACE]))
     detail.measures[FLOOD] = max(detail.sizes[PAIR_PACE] - peers.means[PAIR_PACE], 0) / spread
