@@ -28,6 +28,8 @@ _OPTIONS = {
     "error_model": "numpy",
     "no_cfunc_wrapper": True,
 }
+# A call that is not inlined counts references to each array that it passes, which can triple a loop's time.
+_AS_CALLEE = {"no_cpython_wrapper": True, "forceinline": True}
 
 
 class Kernel(CPUDispatcher):
@@ -35,7 +37,7 @@ class Kernel(CPUDispatcher):
 
     def __init__(self, py_func: Any, locals: Any = None, targetoptions: Any = None) -> None:
         super().__init__(py_func, {}, _OPTIONS, _KernelCompiler)
-        self.callee = _Callee(py_func, {}, _OPTIONS | {"no_cpython_wrapper": True})
+        self.callee = _Callee(py_func, {}, _OPTIONS | _AS_CALLEE)
         with suppress(RuntimeError):  # no folder is writable
             self._cache = KernelCache(self)  # where cache=True puts Numba's own
 
