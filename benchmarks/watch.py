@@ -10,6 +10,7 @@ import os
 import resource
 import tempfile
 import time
+import tracemalloc
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
@@ -98,17 +99,22 @@ def pace(options, folder):
             times = 1e3 * np.array(
                 [timed(lambda row=row: monitor.update(row, sweep=False).events) for row in records]
             )
-            print(
-                f"One event as a {form}: median {np.median(times[:, 0]):.2f} ms, mean {times[:, 0].mean():.2f} ({times[:, 1].mean():.2f} of CPU)"
-            )
+            median, (mean, cpu) = np.median(times[:, 0]), times.mean(0)
+            print(f"One event as a {form}: median {median:.2f} ms, mean {mean:.2f} ({cpu:.2f} of CPU)")
 
 
-def five_days(folder, first_day, a_day):
-    """In a process of its own: the median seconds of a day's batch, with its search for patterns, and the peak MB."""
+def a_days_cost(folder, first_day, a_day):
+    """The median seconds of a day's batch with its patterns; then the peak MB of one, and of the process."""
     with oddnode.Monitor(oddnode.load(folder / "year.model"), folder / "year.state") as monitor:
-        days = [payments(first_day + at, 1, a_day, a_day) for at in range(5)]
+        *days, last = (payments(first_day + at, 1, a_day, a_day) for at in range(6))
         times = np.median([timed(monitor.update, rows) for rows in days], 0)
-    return times, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
+        tracemalloc.start()
+        monitor.update(last)
+    return (
+        *times,
+        tracemalloc.get_traced_memory()[1] / 1e6,
+        resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3,
+    )
 
 
 def year(options, folder):
@@ -120,13 +126,13 @@ def year(options, folder):
             for at in range(taken, n_days):  # patterns are searched only monthly on the way, to save time
                 monitor.update(payments(at, 1, a_day, a_day), sweep=(n_days - at) % 30 == 1)
         with ProcessPoolExecutor(1, get_context("forkserver")) as process:
-            (clock, cpu), memory = process.submit(five_days, folder, n_days, a_day).result()
-        taken, size = n_days + 5, (folder / "year.state/state.sqlite").stat().st_size / 1e6
-        print(
-            f"After {n_days:3} days: {clock:.2f} s ({cpu:.2f} of CPU), {memory:.0f} MB of memory, {size:.0f} MB on disk"
-        )
-        costs.append(np.array([clock, cpu, memory]))
-    print("Ratios: time {:.2f}, CPU {:.2f}, memory {:.2f}".format(*costs[1] / costs[0]))
+            costs.append(process.submit(a_days_cost, folder, n_days, a_day).result())
+        taken, size = n_days + 6, (folder / "year.state/state.sqlite").stat().st_size / 1e6
+        figures = "{:.2f} s ({:.2f} of CPU), {:.0f} MB allocated, {:.0f} MB resident".format(*costs[-1])
+        print(f"After {n_days:3} days: {figures}, {size:.0f} MB on disk")
+    print(
+        "Ratios: time {:.2f}, CPU {:.2f}, allocated {:.2f}, resident {:.2f}".format(*np.divide(*costs[::-1]))
+    )
 
 
 def labelled_log(name):
@@ -148,7 +154,7 @@ def labelled_log(name):
 
 
 def catches(options, _):
-    """`detect` flags a node in the second half if it is flagged, by a finding whose last event falls there."""
+    """`detect` flags a node in the second half if a finding that flags it has its last event there."""
     for name in options.logs or ("bank", "sparkov", "launderlab"):
         graph = labelled_log(name)
         middle = (np.nanmin(graph.events.times) + np.nanmax(graph.events.times)) / 2 // DAY * DAY
@@ -159,9 +165,8 @@ def catches(options, _):
         outcome = backtest(graph, np.datetime64(int(middle), "s"), model=oddnode.Auto(random_state=0))
         alerted = graph.locate(outcome.alerts["node"].tolist())
         missed = np.setdiff1d(wanted, alerted)
-        print(
-            f"\n{name}: alerts on {len(wanted) - len(missed)} of the {len(wanted)} labelled nodes that detect flags there"
-        )
+        share = f"{len(wanted) - len(missed)} of the {len(wanted)}"
+        print(f"\n{name}: alerts on {share} labelled nodes that detect flags there")
         print("Missed, by their strongest kind:", *(found.at(node)[0].kind for node in missed))
         print("Delay in days, at the quartiles:", np.percentile(outcome.delays, [25, 50, 75]).round(1))
         cells = outcome.figures_as_text()

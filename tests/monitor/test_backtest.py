@@ -28,6 +28,7 @@ def outcome(labelled, accounts):
     return backtest(graph, START, "2d", model=oddnode.Auto(random_state=0))
 
 
+@pytest.mark.slow
 def test_it_raises_what_a_monitor_raises_without_the_labels(outcome, monitor, log):
     monitor.update([], sweep=True)
     for at in range(HISTORY, 28, 2):
@@ -54,6 +55,7 @@ def test_its_figures_follow_from_its_alerts(outcome, labelled):
     )
 
 
+@pytest.mark.slow
 def test_a_verdict_counts_only_from_its_time(labelled):
     log = in_order(between(labelled, 0, 26), spree("bad card", 25, 1)).drop(columns="label")
     graph = oddnode.read_graph(log)
@@ -68,6 +70,7 @@ def test_a_verdict_counts_only_from_its_time(labelled):
         backtest(graph, START, known={"bad card": True})
 
 
+@pytest.mark.slow
 def test_the_command_measures_each_rule_and_draws_a_plot(labelled, save, tmp_path, capsys):
     rule = '[[rule]]\nname = "<far> away"\nsql = "from events where country = \'BR\'"'
     inputs = [save("log.csv", labelled), save("rules.toml", rule)]
@@ -94,6 +97,7 @@ def test_a_wrong_time_gets_one_line(log, start, every, message):
         backtest(oddnode.read_graph(log), start, every)
 
 
+@pytest.mark.slow
 def test_a_log_of_steps_is_replayed_in_its_own_unit(log):
     steps = log.assign(time=(log.time - day(0)) // pd.Timedelta(hours=1))
     alerts = frame(backtest(oddnode.read_graph(steps), 24 * HISTORY, 96).alerts)

@@ -184,3 +184,11 @@ def test_the_tail_stays_bounded_and_old_rows_are_still_known(monitor, log):
     tail = monitor._state.tail()
     assert tail.times.min() >= day(100 - TAIL_DAYS - 2).timestamp()
     assert frame(monitor.update(log[:50]).events).empty
+
+
+def test_a_table_without_times_is_no_batch_but_stands_beside_the_tail(log, save):
+    pairs = save("friends.csv", pd.DataFrame({"source": ["p1", "p2", "p3"], "target": ["p2", "p3", "loner"]}))
+    files = [save("history.csv", log[:900]), pairs]
+    with oddnode.Monitor(oddnode.Auto().fit(oddnode.read_graph(files))) as monitor:
+        assert monitor.update(files).n_events == 900
+        assert "loner" in monitor._intake.roster().view(monitor._state.tail()).graph.ids

@@ -56,6 +56,7 @@ def test_later_events_change_no_earlier_score(model, earlier, later):
     pd.testing.assert_frame_equal(scores(model, [pd.concat([past, future])]).loc[alone.index], alone)
 
 
+@pytest.mark.slow
 def test_files_frames_and_single_rows_agree_on_a_whole_log(model, log, save):
     log = between(log, 0, 23)
     whole = scores(model, [save("all.csv", log.iloc[::-1].sort_values("time", kind="stable").sort_index())])

@@ -18,8 +18,9 @@ OPEN_DAYS = 7  # an alert is open for so long after its last event, so that what
 _MOST_EVENTS = 1000  # that an alert names; a spreadsheet's cell holds little more
 _TEXT = np.dtypes.StringDType()
 COLUMNS = ("alert", "node", "kind", "start", "end", "raised", "score", "reason", "events")
-_HEAR_VERDICT = """INSERT INTO verdicts VALUES (?1, ?2, coalesce(?3, ?4)) ON CONFLICT (node) DO UPDATE
-    SET anomalous = ?2, time = excluded.time WHERE anomalous != ?2 OR time != ?3"""
+_HEAR_VERDICT = """INSERT INTO verdicts VALUES (:node, :anomalous, coalesce(:time, :now))
+    ON CONFLICT (node) DO UPDATE SET anomalous = :anomalous, time = excluded.time
+    WHERE anomalous != :anomalous OR time != :time"""
 _CLOSE_BY_EVENT = """UPDATE alerts SET closed = true WHERE "end" >= ? AND NOT closed AND EXISTS (
     SELECT 1 FROM json_each(events) WHERE value IN (SELECT value FROM json_each(?)))"""
 
@@ -137,7 +138,9 @@ def hear_verdicts(state: State, view: View, known: Any, now: float) -> None:
     heard, cells = verdicts.read(known, view.graph, partial=True), []
     for node, verdict in heard.nodes.items():
         stated = [time for time in (verdict.latest, verdict.time) if not np.isnan(time)]
-        cells.append((node, bool(verdict.anomalous), stated[0] if stated else None, now))
+        cells.append(
+            {"node": node, "anomalous": bool(verdict.anomalous), "time": next(iter(stated), None), "now": now}
+        )
     state.db.executemany(_HEAR_VERDICT, cells)
     due = [
         event

@@ -61,7 +61,10 @@ def figures_of(alerts: Table, truth: Truth, n_days: float, day: float) -> tuple[
         ],
         object,
     )
-    chosen = {"all": np.ones(len(kinds), bool)} | {kind: kinds == kind for kind in sorted(set(kinds))}
+    rules = [rule_reason(rule.name) for rule in truth.graph.rules]
+    chosen = {"all": np.ones(len(kinds), bool)} | {
+        kind: kinds == kind for kind in (*sorted(set(kinds) - set(rules)), *rules)
+    }
     nodes, rows, delays = truth.graph.locate(alerts["node"].tolist()), [], {}
     for kind, own in chosen.items():
         n_alerts, alerted = len(np.unique(alerts["alert"][own])), np.unique(nodes[own])

@@ -2,14 +2,17 @@
 
 import hashlib
 import os
+import stat
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from oddnode.errors import OddnodeError
 from oddnode.io.formats.files import form, matches, split_table
+from oddnode.monitor.rows import BadBatch
 from oddnode.monitor.state import State
 
 QUIET_SECONDS = 300  # after which a file whose last line has no end is taken to be whole all the same
@@ -26,8 +29,12 @@ class File(NamedTuple):
     is_cut: bool = False  # whether a line was left out of the copy
     n_rows: int | None = None  # if it was taken before
 
+    @property
+    def has_lines(self) -> bool:
+        return self.path.suffix.lower() in _LINE_FORMS
 
-def listed(paths: Iterable[Path]) -> Iterator[File]:
+
+def listed(paths: Iterable[Path], missing_ok: bool = False) -> Iterator[File]:
     """The tables in these files, folders and patterns, as they are now."""
     for given in paths:
         for path in matches(given) or [given]:
@@ -35,7 +42,7 @@ def listed(paths: Iterable[Path]) -> Iterator[File]:
                 yield from (_stamped(file, file.relative_to(path).as_posix()) for file in _tables_in(path))
             elif split_table(path)[0].exists():
                 yield _stamped(path, path.name)
-            elif not any(mark in str(path) for mark in "*?"):  # a pattern may have no match yet
+            elif not (missing_ok or {"*", "?"} & set(str(path))):  # a pattern may have no match yet
                 raise OddnodeError(f"There is no file {path}. Check the path.")
 
 
@@ -56,12 +63,12 @@ def examined(state: State, file: File, scratch: Path) -> File | None:
     try:
         if not (status := file.path.stat()).st_size:
             return None
-        if file.path.suffix.lower() in _LINE_FORMS and time.time() - status.st_mtime < QUIET_SECONDS:
+        if file.has_lines and time.time() - status.st_mtime < QUIET_SECONDS:
             file = _with_whole_lines(file, scratch)
         with (file.copy or file.path).open("rb") as content:
             digest = hashlib.file_digest(content, "sha256").hexdigest()
     except OSError as error:
-        raise OddnodeError(
+        raise BadBatch(
             f"Cannot read {file.path}: {error.strerror}. Check the path and its rights."
         ) from error
     if file.copy and not file.copy.stat().st_size:
@@ -93,10 +100,10 @@ def _tables_in(folder: Path) -> list[Path]:
 
 
 def _stamped(path: Path, name: str) -> File:
-    if form(path) not in (*_TABLE_FORMS, *_LINE_FORMS) or not path.is_file():
-        return File(path, name)
-    status = path.stat()
-    return File(path, name, f"{status.st_size} {status.st_mtime_ns}")
+    with suppress(OSError):  # it may be gone already, which reading it will report
+        if form(path) in (*_TABLE_FORMS, *_LINE_FORMS) and stat.S_ISREG((status := path.stat()).st_mode):
+            return File(path, name, f"{status.st_size} {status.st_mtime_ns}")
+    return File(path, name)
 
 
 def _with_whole_lines(file: File, scratch: Path) -> File:

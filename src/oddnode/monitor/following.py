@@ -10,8 +10,9 @@ from itertools import takewhile
 from pathlib import Path
 
 from oddnode.monitor import files
-from oddnode.monitor.intake import BadBatch, renumbered, scratch_folder
+from oddnode.monitor.intake import renumbered, scratch_folder
 from oddnode.monitor.monitor import Monitor
+from oddnode.monitor.rows import BadBatch
 from oddnode.monitor.update import Update
 
 _POLL_SECONDS = 0.5
@@ -23,16 +24,19 @@ Outcome = Update | BadBatch  # a refusal does not end the watch, as a fault of t
 
 
 def follow_files(monitor: Monitor, paths: list[Path], known: Path | None) -> Iterator[Outcome]:
-    """A file is read once it is the same at two looks. One that is refused waits until it changes."""
+    """A file is read once it is the same at two looks, or grows by lines. A refused one waits to change."""
     tried: dict[files.File, float] = {}  # when each is worth another look
-    before: set[files.File] = set()
+    before = {file.path: file for file in files.listed(paths)}
     yield monitor.update([], known=known, sweep=True)
     while True:
-        now, found = time.monotonic(), list(files.listed(paths))
-        if ready := [file for file in found if file in before and tried.get(file, now) <= now]:
-            yield from _take_files(monitor, ready, known, tried)
-        before = set(found)
         time.sleep(_POLL_SECONDS)
+        now, found = time.monotonic(), list(files.listed(paths, missing_ok=True))
+        still = [
+            file for file in found if file.path in before and (file == before[file.path] or file.has_lines)
+        ]
+        if ready := [file for file in still if tried.get(file, now) <= now]:
+            yield from _take_files(monitor, ready, known, tried)
+        before = {file.path: file for file in found}
 
 
 def _take_files(

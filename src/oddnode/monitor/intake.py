@@ -20,15 +20,11 @@ from oddnode.io.formats.folder import is_graph_folder
 from oddnode.monitor import files
 from oddnode.monitor.few import FewRows
 from oddnode.monitor.roster import Roster
-from oddnode.monitor.rows import Rows
+from oddnode.monitor.rows import BadBatch, Rows
 from oddnode.monitor.state import State
 from oddnode.spelling import counted
 
 _REPEATS = re.compile(r"Left out ([\d,]+) row")  # as the reader counts those that one batch has twice
-
-
-class BadBatch(OddnodeError):
-    """A fault of one batch, which says nothing about the next."""
 
 
 class Batch(NamedTuple):
@@ -39,11 +35,15 @@ class Batch(NamedTuple):
 
 
 class Intake:
-    """Reads batches by a description, and the node tables again whenever their files change."""
+    """Reads batches by a description, and the tables without times again whenever their files change."""
 
     def __init__(self, description: dict[str, Any] | None, nodes: Any) -> None:
         self.description, self._nodes = description, nodes
         self._few = FewRows(description or {})
+        entries = [entry for entry in (description or {}).get("edges", ()) if "path" in entry]
+        self._timeless = [
+            Path(each["path"]) for each in entries if "time" not in each.get("columns", {}).values()
+        ]
         self._roster: tuple[list[files.File], Roster] | None = None
 
     def read(self, state: State, given: Any) -> Batch:
@@ -82,14 +82,19 @@ class Intake:
         tables = given if isinstance(given, list | tuple) else [given]
         paths = [Path(table) for table in tables if isinstance(table, str | os.PathLike)]
         try:
-            stamps = list(files.listed(paths))
+            stamps = list(files.listed([*paths, *self._timeless]))
         except OddnodeError as error:
             raise OddnodeError(
-                f"{error} It is a node table of the model: give its place with --nodes."
+                f"{error} The model was fitted with it. A node table that has moved needs --nodes."
             ) from error
         if self._roster is None or self._roster[0] != stamps:
             nodes = True if self._nodes is None else list(tables)
-            graph = read_again(self.description, [], nodes) if self.description and len(tables) else None
+            has_tables = len(tables) or self._timeless
+            graph = (
+                read_again(self.description, self._timeless, nodes)
+                if self.description and has_tables
+                else None
+            )
             self._roster = stamps, Roster(graph, self.description)
         return self._roster[1]
 
@@ -102,6 +107,7 @@ class Intake:
         return self.of_listed(state, found)
 
     def of_listed(self, state: State, found: list[files.File]) -> Batch:
+        found = [file for file in found if not any(map(file.path.absolute().is_relative_to, self._timeless))]
         with scratch_folder(state) as scratch, state.guarded():
             held = [
                 file
@@ -112,7 +118,8 @@ class Intake:
             new = [file for file in held if firsts.get(file.digest or file.path) is file]
             rows, _, n_repeats, skips = self.of_tables({file.name: file.copy or file.path for file in new})
         taken = set(new)
-        counts = dict(zip(rows.tables.levels, _rows_by_table(rows), strict=True))
+        sizes = np.bincount(rows.tables.codes[rows.is_first]).tolist()
+        counts = dict(zip(rows.tables.levels, sizes, strict=True))
         by_digest = {file.digest: counts.get(file.name, 0) for file in new}
         sized = [(file, by_digest[file.digest] if file.n_rows is None else file.n_rows) for file in held]
         repeats = [n_rows for file, n_rows in sized if file.digest and file not in taken]
@@ -144,12 +151,6 @@ def renumbered(rows: Rows, table: str, rows_before: int) -> Rows:
     return replace(
         rows, tables=Category(np.zeros(len(rows), np.int32), (table,)), numbers=rows.numbers + rows_before
     )
-
-
-def _rows_by_table(rows: Rows) -> list[int]:
-    last_rows = np.zeros(len(rows.tables.levels), np.int64)
-    np.maximum.at(last_rows, rows.tables.codes, rows.numbers)
-    return last_rows.tolist()
 
 
 def _is_list_of_tables(given: Any) -> bool:

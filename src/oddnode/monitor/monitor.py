@@ -18,9 +18,9 @@ from oddnode.io.rules import Section, with_rules
 from oddnode.monitor import files, search
 from oddnode.monitor.alerts import alerts_since, hear_verdicts, record
 from oddnode.monitor.binding import bind, described
-from oddnode.monitor.intake import BadBatch, Batch, Intake
+from oddnode.monitor.intake import Batch, Intake
 from oddnode.monitor.roster import View
-from oddnode.monitor.rows import Rows
+from oddnode.monitor.rows import BadBatch, Rows
 from oddnode.monitor.seen import take_unseen
 from oddnode.monitor.state import State, sealed
 from oddnode.monitor.update import Update, scored
@@ -143,7 +143,7 @@ class Monitor:
             facts.dated, facts.swept_clock = rows.dated, float(rows.times[0])
             facts.keyed = sorted({*facts.keyed, *rows.values, *rows.categories})
         _check_times(rows, facts.dated, facts.clock, TAIL_DAYS * facts.day)
-        is_new, is_first = take_unseen(self._state, rows)
+        is_new, is_first = take_unseen(self._state, rows), rows.is_first
         n_late = np.count_nonzero(is_first & is_new & (rows.times < facts.clock))
         rows = rows if is_new.all() else rows.take(np.flatnonzero(is_new))
         rows = replace(rows, marks=rows.marks % DEBIT, serials=np.arange(1, len(rows) + 1) + facts.n_events)

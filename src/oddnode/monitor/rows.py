@@ -10,10 +10,15 @@ import numpy as np
 import pyarrow as pa
 from safetensors.numpy import load, save
 
+from oddnode.errors import OddnodeError
 from oddnode.graph import Category, Graph, Relation
 from oddnode.kernels.keys import keys_of
 
 _ARRAYS = ("sources", "targets", "times", "marks", "relation_codes", "numbers", "serials")
+
+
+class BadBatch(OddnodeError):
+    """A fault of one batch, which says nothing about the next."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -167,6 +172,13 @@ class Rows:
     @property
     def is_link(self) -> np.ndarray:
         return np.array([relation.link for relation in self.relations], bool)[self.relation_codes]
+
+    @cached_property
+    def is_first(self) -> np.ndarray:
+        """Which events are the first of their row, since a row with values to link on makes several."""
+        codes, numbers, is_first = self.tables.codes, self.numbers, np.ones(len(self), bool)
+        is_first[1:] = (numbers[1:] != numbers[:-1]) | (codes[1:] != codes[:-1]) | (numbers[1:] == 0)
+        return is_first
 
     @cached_property
     def id_text(self) -> tuple[np.ndarray, np.ndarray]:

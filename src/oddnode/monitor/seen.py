@@ -12,14 +12,12 @@ from oddnode.monitor.state import State, sealed
 _PIECE = 1 << 15  # bytes of keys that share a time, beyond which they are not rewritten to add more
 
 
-def take_unseen(state: State, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
-    """Remember these rows. Returns which events are new, and which are the first event of their row."""
-    codes, numbers = rows.tables.codes, rows.numbers
-    is_first = np.ones(len(rows), bool)
-    is_first[1:] = (numbers[1:] != numbers[:-1]) | (codes[1:] != codes[:-1]) | (numbers[1:] == 0)
+def take_unseen(state: State, rows: Rows) -> np.ndarray:
+    """Remember these rows. Returns which events are new."""
+    is_first = rows.is_first
     firsts = np.flatnonzero(is_first)
     keys, times = np.add.reduceat(_event_keys(rows, state.facts.keyed), firsts), rows.times[firsts]
-    is_new = _tell_twins_apart(keys, codes[firsts])
+    is_new = _tell_twins_apart(keys, rows.tables.codes[firsts])
     for day, span in state.days(times):
         query = "SELECT keys FROM seen WHERE day = ? AND last >= ? AND first <= ?"
         pieces = state.db.execute(query, [day, times[span.start], times[span.stop - 1]]).fetchall()
@@ -29,7 +27,7 @@ def take_unseen(state: State, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
         if len(own := times[span][is_new[span]]):
             _remember(state, day, own[0], own[-1], keys[span][is_new[span]].astype("<u8").tobytes())
     is_new = is_new[np.cumsum(is_first) - 1]
-    return is_new & ~_take_legs(state, rows, is_new), is_first
+    return is_new & ~_take_legs(state, rows, is_new)
 
 
 def _event_keys(rows: Rows, keyed: list[str]) -> np.ndarray:
@@ -101,11 +99,10 @@ def _take_legs(state: State, rows: Rows, is_new: np.ndarray) -> np.ndarray:
     keys, is_credit, times = keys.view(np.int64), rows.marks[legs] & CREDIT > 0, rows.times[legs]
     settling = SETTLING if rows.dated else 0
     answer = """DELETE FROM legs WHERE rowid = (SELECT rowid FROM legs
-        WHERE key = ? AND credit != ? AND time BETWEEN ?3 - ?4 AND ?3 + ?4 ORDER BY abs(time - ?3) LIMIT 1)"""
+        WHERE key = ? AND credit != ? AND time BETWEEN ? AND ? ORDER BY time LIMIT 1)"""
     for at in np.flatnonzero(times <= state.facts.clock + settling).tolist():
-        is_second[legs[at]] = db.execute(
-            answer, [int(keys[at]), bool(is_credit[at]), times[at], settling]
-        ).rowcount
+        wanted = int(keys[at]), bool(is_credit[at]), times[at] - settling, times[at] + settling
+        is_second[legs[at]] = db.execute(answer, wanted).rowcount
     oldest = max(state.facts.clock, times[-1]) - 2 * settling  # a file may come late, too
     waiting = ~is_second[legs] & (times >= oldest)
     cells = zip(*(column[waiting].tolist() for column in (keys, is_credit, times)), strict=True)

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from oddnode.atomic import PathLike
 from oddnode.errors import OddnodeError
@@ -22,7 +23,12 @@ from oddnode.monitor.rows import Rows
 FORMAT = 1
 _APPLICATION = int.from_bytes(b"oddW")
 _DATABASE, _DRAFT, _LOCK = "state.sqlite", "draft.sqlite", "lock"
+_LZ4 = pa.Codec("lz4_raw")  # a summary is mostly zeros until its node has had many events
 _MOST_PIECES = 8  # of one day in the tail, beyond which they are joined
+_STAMPS = ("application_id", "user_version")
+_FAULTS_OF_THE_DISK = tuple(
+    f"SQLITE_{name}" for name in ("FULL", "IOERR", "CANTOPEN", "READONLY", "PERM", "BUSY", "TOOBIG")
+)
 _SCHEMA = f"""
 PRAGMA application_id = {_APPLICATION};
 PRAGMA user_version = {FORMAT};
@@ -140,12 +146,15 @@ class State:
         summaries, size = bytearray(len(keys) * record.itemsize), record.itemsize
         query = "SELECT wanted.key, summary FROM json_each(?) wanted JOIN nodes ON nodes.key = wanted.value"
         for at, blob in self.db.execute(query, [json.dumps(keys.view(np.int64).tolist())]):
-            summaries[at * size : (at + 1) * size] = self.opened(blob)
+            summaries[at * size : (at + 1) * size] = _LZ4.decompress(self.opened(blob), size, asbytes=True)
         return np.frombuffer(summaries, record)
 
     def keep_summaries(self, keys: np.ndarray, summaries: np.ndarray) -> None:
         records, signed = summaries.view(np.uint8).reshape(len(keys), -1), keys.view(np.int64)
-        cells = ((int(signed[at]), sealed(records[at].tobytes())) for at in np.argsort(signed).tolist())
+        cells = (
+            (int(signed[at]), sealed(_LZ4.compress(records[at], asbytes=True)))
+            for at in np.argsort(signed).tolist()
+        )
         query = "INSERT INTO nodes VALUES (?, ?) ON CONFLICT (key) DO UPDATE SET summary = excluded.summary"
         self.db.executemany(query, cells)
 
@@ -206,6 +215,8 @@ class State:
             )
         if (application, version) != (_APPLICATION, FORMAT):
             raise self.damaged()
+        if not read_only and self.db.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
+            raise self.damaged()
         settings = (
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 8000000"
         )
@@ -214,12 +225,6 @@ class State:
     def _read_facts(self) -> Facts:
         found = self.db.execute("SELECT json FROM facts").fetchone()
         return Facts(**json.loads(self.opened(found and found[0])))
-
-
-_STAMPS = ("application_id", "user_version")
-_FAULTS_OF_THE_DISK = tuple(
-    f"SQLITE_{name}" for name in ("FULL", "IOERR", "CANTOPEN", "READONLY", "PERM", "BUSY", "TOOBIG")
-)
 
 
 def sealed(content: bytes) -> bytes:
