@@ -87,6 +87,10 @@ def test_the_table_leads_back_to_the_rows_and_says_why(monitor, log, save):
     assert "BR" in top.reason
 
 
+def test_a_row_of_a_frame_is_one_event(model, log):
+    pd.testing.assert_frame_equal(scores(model, [log.iloc[0], log.iloc[1]]), scores(model, [log[:2]]))
+
+
 def spelt(rows):
     """Every event in full, whatever the positions of its nodes and levels."""
     columns = {name: getattr(rows, name).tolist() for name in ("times", "marks", "numbers")}

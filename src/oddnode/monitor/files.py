@@ -69,7 +69,7 @@ def examined(state: State, file: File, scratch: Path) -> File | None:
             digest = hashlib.file_digest(content, "sha256").hexdigest()
     except OSError as error:
         raise BadBatch(
-            f"Cannot read {file.path}: {error.strerror}. Check the path and its rights."
+            f"Cannot take {file.path}: {error.strerror}. Check its rights, and the disk."
         ) from error
     if file.copy and not file.copy.stat().st_size:
         return file._replace(stamp="", n_rows=0)

@@ -52,6 +52,7 @@ class Intake:
         if isinstance(given, Graph):
             rows = Rows.of(given)[0]
             return Batch(rows.take(np.flatnonzero(~(np.isnan(rows.times) & rows.is_link))))
+        given = given.to_dict() if hasattr(given, "iloc") and given.ndim == 1 else given  # a row of pandas
         tables = list(given) if _is_list_of_tables(given) else [given]
         if tables and all(isinstance(table, str | os.PathLike) for table in tables):
             return self._of_files(state, list(map(Path, tables)))
