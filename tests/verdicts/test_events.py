@@ -173,3 +173,11 @@ def test_the_features_of_nodes_are_named_and_free_of_verdicts(hacked):
     np.testing.assert_array_equal(features["events sent"], np.diff(graph.events.sent_starts))
     assert list(features) == list(blind)
     np.testing.assert_allclose(features["score"], blind["score"], atol=1e-5)
+
+
+def test_a_period_that_is_labelled_whole_teaches_too(hacked):
+    graph, _, model = hacked
+    events, is_early = graph.events, graph.events.times < START + 30 * DAY
+    table = {"event": events.origins(np.flatnonzero(is_early))[2].tolist(), "label": events.labels[is_early]}
+    scores = knowing(model, graph, table).event_scores
+    assert average_precision_score(events.labels[~is_early], scores[~is_early]) > 0.9

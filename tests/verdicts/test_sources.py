@@ -109,3 +109,31 @@ def test_a_verdict_on_an_event_without_an_id_finds_it_in_another_row_of_a_later_
         result = Auto().fit(later, tmp_path / source).result_
         assert later.events.amounts[result.event_known == 1].tolist() == [6]
         assert later.ids[result.known >= 0].tolist() == ["c"]
+
+
+@pytest.mark.parametrize(
+    ("text", "nodes", "events"),
+    [
+        ("node,label\na,1\nb,1\nTotal,2\n", ["a", "b"], []),
+        ("event\nt1\nt2\n", [], ["t1", "t2"]),
+        ("Event,Amount,Reason\nt2,6.00,not received\n", [], ["t2"]),
+        ("event,time\n", [], []),
+    ],
+)
+def test_tables_as_people_keep_them(text, nodes, events, tmp_path):
+    (tmp_path / "known.csv").write_text(text)
+    verdicts = read(
+        tmp_path / "known.csv", read_graph(LOG | {"event_id": ["t1", "t2", "t3", "t4"]}), partial=True
+    )
+    assert (list(verdicts.nodes), list(verdicts.events)) == (nodes, events)
+
+
+@pytest.mark.parametrize("columns", [2, 3, 4])
+@pytest.mark.parametrize("labels", [[1], [0], [1, 1, 1, 1], [0, 0, 0, 0], [1, 0, 0, 1]])
+def test_any_log_takes_any_verdicts_on_its_events(columns, labels):
+    graph = read_graph(dict(list(LOG.items())[:columns]) | {"event_id": ["t1", "t2", "t3", "t4"]})
+    model = Auto().fit(graph, {"event": [f"t{at + 1}" for at in range(len(labels))], "label": labels})
+    known = model.result_.event_known
+    assert np.sum(known >= 0) == len(labels)
+    assert model.result_.event_flagged[known >= 0].tolist() == (known[known >= 0] == 1).tolist()
+    assert all(oddnode.score_table(model, graph)["reason"])

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
+from oddnode.memory import require_memory
 from oddnode.spelling import counted
 from oddnode.storage import Tree
 from oddnode.verdicts import proof
@@ -20,6 +21,7 @@ _CUT_SHARES = expit(
 )  # finer in the tails, since bad events are far rarer than bad nodes
 _FEWEST_SETTLED = 10  # events for each confirmed one, that the period of the verdicts must hold
 _FEW_EVENTS = 10  # so few say little of a node, however suspicious they are
+_BYTES_AN_EVENT = 900
 _MISS_COST = 4  # in hits: at the flag line four events in five were confirmed, since later ones will do worse
 
 
@@ -58,6 +60,8 @@ class EventOdds:
     def __init__(self, scored: Scored, cuts: Tree | None = None) -> None:
         events = scored.graph.events
         assert events is not None
+        work = f"Learning from verdicts on a log of {len(events):,} events"
+        require_memory(_BYTES_AN_EVENT * len(events), work, "Use a shorter period, or a larger machine.")
         self._scored, self._events, self._cuts = scored, events, cuts
         self._past = None if events.times is None else Past(events, scored.day)
         self._own = Ranks(event_columns(scored, self._past), len(events), cuts, _CUT_SHARES)
@@ -70,7 +74,7 @@ class EventOdds:
         seed, confirmed = self._scored.seed, marks == 1
         settled = self._settled(confirmed)
         features = self._features(confirmed, self._lagged_cutoffs(settled))
-        unlabelled = some_unlabelled(marks, settled, seed)
+        unlabelled = some_unlabelled(np.where(confirmed, 1, -1), settled, seed)  # even if all have a verdict
         learner = fit_learner(features, marks, unlabelled, seed)
         learner |= {"cuts": features.cuts, "trust": ranking_trust(self._prior, marks, unlabelled)}
         rows, confirmed, folds = features.ranks[settled], confirmed[settled], self._folds[settled]

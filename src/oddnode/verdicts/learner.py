@@ -10,6 +10,7 @@ from oddnode.verdicts.regression import fit_curves, sum_of_curves
 
 _FOREST_PARITY = 50  # verdicts of the rarer kind at which the forest counts as much as the regression
 _LOOKUPS = 1 << 25  # that screening may take, which is about a twentieth of a second
+_MOST_JUDGED = 1 << 13  # of each kind, which bounds the time and memory of a fit
 _UNLABELLED = 512  # random rows that stand for all those without a verdict
 _UNLABELLED_WEIGHT = 20  # together, in cleared rows
 _MOST_CLEARED = 10  # that count: any more without a find say only that anomalies are rare
@@ -23,7 +24,7 @@ def some_unlabelled(marks: np.ndarray, pool: np.ndarray, seed: int) -> np.ndarra
 
 def fit_learner(features: Ranks, marks: np.ndarray, unlabelled: np.ndarray, seed: int) -> Tree:
     """Curves and, given both kinds of verdict, a forest. The rows may be nodes or events."""
-    confirmed, cleared = np.flatnonzero(marks == 1), np.flatnonzero(marks == 0)
+    confirmed, cleared = (_at_most(np.flatnonzero(marks == mark), seed) for mark in (1, 0))
     judged, rarer = len(confirmed) + len(cleared), min(len(confirmed), len(cleared))
     if not judged or not len(unlabelled):
         return {"curves": {}}
@@ -56,6 +57,14 @@ def screen(learner: Tree, features: Ranks) -> np.ndarray:
     affordable = max(_LOOKUPS // len(features.ranks), 16)
     steepest = sorted(curves, key=lambda name: -curves[name].std())[:affordable]
     return sum_of_curves({name: curves[name] for name in steepest}, features.names, features.ranks)
+
+
+def _at_most(rows: np.ndarray, seed: int) -> np.ndarray:
+    return (
+        rows
+        if len(rows) <= _MOST_JUDGED
+        else np.random.default_rng(seed).choice(rows, _MOST_JUDGED, replace=False)
+    )
 
 
 def _targets(confirmed: int, cleared: int, unlabelled: int) -> tuple[np.ndarray, np.ndarray]:

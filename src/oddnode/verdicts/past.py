@@ -143,6 +143,7 @@ def event_columns(scored: Scored, past: Past | None) -> Named:
     graph, events = scored.graph, scored.graph.events
     assert events is not None
     yield from events.values.items()
+    yield "event is within one node", events.sources == events.targets
     if events.amounts is not None:
         with np.errstate(invalid="ignore"):
             yield (

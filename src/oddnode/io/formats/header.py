@@ -29,7 +29,8 @@ class Expected(NamedTuple):
             return True
         if self.rows == "edge":
             return any(map(names.is_source, row)) and any(map(names.is_target, row))
-        return any(map(names.is_usual_id, row))
+        is_of_events = self.rows == "verdict" and "event" in map(names.key, row)
+        return is_of_events or any(map(names.is_usual_id, row))
 
 
 def is_comment(row: Row) -> bool:

@@ -19,9 +19,10 @@ from oddnode.io.schema.values import Misfit, as_dates, as_numbers, as_verdicts, 
 from oddnode.io.verdicts.ids import as_in_graph, event_ids, has_own_ids, locate_events
 from oddnode.io.verdicts.known import Verdict, Verdicts
 
+Rows = np.ndarray | slice
 _EVENT_COLUMNS = ("event", "event_id", "transaction_id", "txn_id")
 _ROUNDING = 1e-3  # of a time that was written as text
-_BESIDE_A_VERDICT = ("time", "note")
+_BESIDE_A_VERDICT = ("time", "date", "note", "reason", "comment", "remarks", "amount", "currency")
 
 
 class Earlier(NamedTuple):
@@ -44,7 +45,9 @@ def read_table(source: Any, graph: Graph, partial: bool = False) -> Verdicts:
         if event_key is None or table.matches("node"):
             node_key = None if event_key is None else table.find("node")
             node_rows = KeyedRows(table, set(map(str, graph.ids.tolist())), node_key)
-        marks, times = _marks(table, {event_key, node_rows.key if node_rows else None}), _times(table, "time")
+        keys = {event_key, node_rows.key if node_rows else None}
+        used = np.append(node_rows.used, node_rows.blank) if node_rows else slice(None)  # without a total
+        marks, times = _marks(table, keys, used), _times(table, "time", used)
         if event_key is not None:
             cells = _cells(table, event_key)
             events = _by_id(table, event_key, _as_event_ids(graph, cells), marks, times)
@@ -117,7 +120,9 @@ def _as_event_ids(graph: Graph, cells: list[str]) -> list[str]:
         return ids
     tables, numbers, own = events.origins(np.arange(len(events)))
     asked = [
-        int(number) for id_ in ids if (number := id_.rpartition(":")[2]).isdecimal() and len(number) < 18
+        int(number)
+        for id_ in ids
+        if (number := id_.removesuffix(".0").rpartition(":")[2]).isdecimal() and len(number) < 18
     ]
     rows = np.flatnonzero((own == "") & np.isin(numbers, asked))
     is_one_table = len(set(tables[rows].tolist())) == 1 and not (own != "").any()
@@ -126,10 +131,10 @@ def _as_event_ids(graph: Graph, cells: list[str]) -> list[str]:
         for place in (f"{tables[row]}:{numbers[row]}", *[str(numbers[row])] * is_one_table):
             if place not in by_row or events.relations[events.relation_codes[row]].is_action:
                 by_row[place] = id_
-    return [by_row.get(id_, id_) for id_ in ids]
+    return [by_row.get(id_.removesuffix(".0"), id_) for id_ in ids]
 
 
-def _marks(table: Table, keys: set[int | None]) -> np.ndarray:
+def _marks(table: Table, keys: set[int | None], used: Rows) -> np.ndarray:
     """Each row's verdict. A table with no column for them lists what is confirmed."""
     others = [
         at
@@ -143,17 +148,23 @@ def _marks(table: Table, keys: set[int | None]) -> np.ndarray:
             f"Cannot tell which column of {table.name} has the verdicts. Name it 'label' or, if every row is "
             "confirmed, keep only the ids."
         )
-    return np.nan_to_num(_parsed(table, found[0], as_verdicts), nan=-1) if found else np.ones(table.n_rows)
+    return (
+        np.nan_to_num(_parsed(table, found[0], as_verdicts, used), nan=-1) if found else np.ones(table.n_rows)
+    )
 
 
-def _times(table: Table, name: str) -> np.ndarray:
+def _times(table: Table, name: str, used: Rows = slice(None)) -> np.ndarray:
     def parse(spellings: list[str]) -> np.ndarray:
         if not all(is_number(text) or is_missing(text) for text in spellings):
             return cast(np.ndarray, as_dates(spellings, None, required=True))
         numbers = cast(np.ndarray, as_numbers(spellings, table.decimal_mark, required=True))
         return as_seconds(numbers, unit) if (unit := unit_of(numbers)) else numbers
 
-    return _parsed(table, table.find(name), parse) if table.matches(name) else np.full(table.n_rows, np.nan)
+    return (
+        _parsed(table, table.find(name), parse, used)
+        if table.matches(name)
+        else np.full(table.n_rows, np.nan)
+    )
 
 
 def _by_id(
@@ -187,7 +198,13 @@ def _cells(table: Table, at: int) -> list[str]:
     return np.array([*spellings, ""], object)[codes].tolist()
 
 
-def _parsed(table: Table, at: int, parse: Callable[[list[str]], np.ndarray]) -> np.ndarray:
+def _parsed(
+    table: Table, at: int, parse: Callable[[list[str]], np.ndarray], used: Rows = slice(None)
+) -> np.ndarray:
+    """The column as numbers, with NaN for a blank. Only the spellings of the `used` rows are read."""
     spellings, (codes,) = table.spellings([at])
-    with table.blaming(at):
-        return np.append(parse(spellings) if spellings else [], np.nan)[codes]
+    values, present = np.full(len(spellings) + 1, np.nan), np.setdiff1d(codes[used], [-1])
+    if len(present):
+        with table.blaming(at):
+            values[present] = parse([spellings[code] for code in present.tolist()])
+    return values[codes]
