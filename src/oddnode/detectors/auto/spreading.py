@@ -19,13 +19,13 @@ def event_scores(scene: Scene, evidence: Evidence, habit: Habit | None) -> tuple
     """Each event's score with hindsight, and its flag, which only a finding that rests on it can give.
 
     Surprises add up: the event's own, those of its two ends, and that of the finding. What is known against a
-    source is shared among the days on which it acted, and against a target among its counterparties.
+    source is shared among the days on which it acted. A target counts no more than the source does, so that a
+    hub or a victim casts no suspicion on everyone who comes to it.
     """
     events, cutoff, found = scene.graph.events, scene.state["cutoff"], evidence.findings
     assert events is not None
     of_nodes = _surprises(np.minimum(evidence.scores, FLAG), cutoff)
-    of_sources = of_nodes - np.log(_active_days(events, scene.day), dtype=np.float32)
-    of_targets = (of_nodes - np.log(scene.graph.degrees.clip(1), dtype=np.float32)).clip(0)
+    log_days = np.log(_active_days(events, scene.day), dtype=np.float32)
     scores, flagged = allocate(len(events), np.float32), allocate(len(events), bool)
     lengths = np.diff(found.event_starts)
     np.maximum.at(scores, found.events, _surprises(found.strengths, cutoff).repeat(lengths))
@@ -33,11 +33,13 @@ def event_scores(scene: Scene, evidence: Evidence, habit: Habit | None) -> tuple
     own = habit.evidence if habit and habit.measures else None
 
     def score(rows: slice) -> np.ndarray:
-        total = scores[rows] + of_sources[events.sources[rows]] + of_targets[events.targets[rows]]
+        of_sources, of_targets = of_nodes[events.sources[rows]], of_nodes[events.targets[rows]]
+        total = scores[rows] + of_sources + np.minimum(of_sources, of_targets) - log_days[events.sources[rows]]
         if own:
             total += np.maximum(own["sent"][rows], own["received"][rows]).clip(0)
-        odds = evidence_of(total.clip(0)) / np.exp(3 * cutoff)  # even, for an event and two ends at the line
-        return score_of(odds + np.where(flagged[rows], np.e - 1, 0), flagged[rows])
+        log_odds = total / 3 - cutoff  # even, for an event and two ends that are each at the line
+        unflagged = score_of(np.exp(np.minimum(log_odds, cutoff)), np.False_)
+        return np.where(flagged[rows], np.logaddexp(1, log_odds), unflagged)
 
     return fill(scores, score), flagged
 
