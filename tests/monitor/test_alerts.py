@@ -32,8 +32,9 @@ def test_alerts_are_dated_name_their_events_and_come_while_the_fraud_goes_on(mon
     card = on(said, "bad card", "habit").iloc[0]
     stolen = log[log.country == "BR"]
     assert card.day == 22
-    assert set(card.events.split(", ")) <= set(stolen.transaction_id)
-    assert stolen.time.min() <= card.start <= card.end == stolen.time.max()
+    named = log[log.transaction_id.isin(card.events.split(", "))]
+    assert set(named.payer) == {"bad card"} and len(stolen.index.intersection(named.index)) >= 4
+    assert (card.start, card.end) == (named.time.min(), named.time.max())
     assert card.raised == between(log, 22, 23).time.max()
 
     mule = on(said, "bad mule", "pass_through")

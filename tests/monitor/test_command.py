@@ -13,7 +13,7 @@ import pytest
 from streams import HISTORY, between
 
 from oddnode.cli import run
-from oddnode.monitor import outbox
+from oddnode.monitor import outbox, read_alerts
 
 WATCH = ["watch", "bank.model", "drop", "--state", "bank.state"]
 OUTPUTS = ["--alerts", "alerts.csv", "--event-scores", "events.csv"]
@@ -86,6 +86,16 @@ def test_a_description_brings_its_rules(save):
     assert set(events.id[events.reason.str.contains("abroad") & events.flagged]) == set(
         history.transaction_id
     )
+
+
+def test_a_new_rule_is_applied_to_the_tail_once(save):
+    assert run(WATCH) == 0
+    rules = str(save("rules.toml", '[[rule]]\nname = "listed"\nsql = "from nodes where id = \'p3\'"'))
+    for expected in (["p3"], []):
+        assert run([*WATCH, rules, *OUTPUTS]) == 0
+        assert written()[0].node.tolist() == expected
+    alerts = read_alerts("bank.state")
+    assert alerts["node"][alerts["new"]].tolist() == ["p3"]
 
 
 def started(*arguments, **streams):

@@ -134,7 +134,8 @@ def _follow(monitor: "Monitor", paths: list[Path], known: Path | None, outbox: "
     from oddnode.monitor.following import follow_files, follow_lines
 
     if STANDARD_INPUT in paths:  # the files come first, as the history
-        outbox.write(update := monitor.update([path for path in paths if path != STANDARD_INPUT], sweep=True))
+        history = [path for path in paths if path != STANDARD_INPUT]
+        outbox.write(update := monitor.update(history, known=known, sweep=True))
         _summarise(update, outbox.alerts())
     say("Watching. Stop with Ctrl-C.")
     for outcome in (

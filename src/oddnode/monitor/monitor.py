@@ -120,25 +120,27 @@ class Monitor:
             files.remember(state, file, n_rows)
         if sweep is None:
             sweep = len(rows) >= _SWEEP_EVENTS or facts.clock >= facts.swept_clock + _SWEEP_DAYS * facts.day
-        sweep, number = sweep and facts.n_events > facts.swept_events, facts.n_batches + 1
-        view = None
-        if sweep or (len(rows) and any(self._sections())) or (known is not None and facts.n_events):
+        applies_rules = (sweep or len(rows) > 0) and any(self._sections())  # which may be new, if no row is
+        sweep, view = sweep and facts.n_events > facts.swept_events, None
+        if facts.n_events and (sweep or applies_rules or known is not None):
             view = self._intake.roster().view(Rows.joined([state.tail(), rows]))
         if view and known is not None:
             hear_verdicts(state, view, known, now=clock if np.isfinite(clock) else facts.clock)
-        if len(rows) or sweep:
-            facts.n_batches = number
-            rows = self._judge(rows, view, sweep)
-        if len(rows) and self._keeps_scores_from is not None:
+        facts.n_batches += 1
+        rows = self._judge(rows, view, sweep) if len(rows) or view else rows
+        alerts = alerts_since(state, facts.n_batches)
+        if not len(rows) and not len(alerts["alert"]):
+            facts.n_batches -= 1  # so the latest batch stays the latest that had news
+        elif self._keeps_scores_from is not None:
             state.db.execute("DELETE FROM scores WHERE batch < ?", [self._keeps_scores_from])
-            state.db.execute("INSERT INTO scores VALUES (?, ?)", [number, sealed(rows.pack())])
-        return Update(rows, alerts_since(state, number), batch.n_skipped + n_skipped, n_late, batch.notes)
+            state.db.execute("INSERT INTO scores VALUES (?, ?)", [facts.n_batches, sealed(rows.pack())])
+        return Update(rows, alerts, batch.n_skipped + n_skipped, n_late, batch.notes)
 
     def _admit(self, rows: Rows) -> tuple[Rows, int, int]:
         """The rows never seen, numbered as they arrive; how many were seen; and how many are late."""
         facts = self._state.facts
         if not len(rows):
-            return rows, 0, 0
+            return replace(rows, dated=facts.dated), 0, 0
         if not facts.n_events:
             facts.dated, facts.swept_clock = rows.dated, float(rows.times[0])
             facts.keyed = sorted({*facts.keyed, *rows.values, *rows.categories})

@@ -1,6 +1,7 @@
 """A command's output files, which a run that was killed leaves for the next one to write."""
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -59,7 +60,8 @@ class Outbox:
         state = self._state
         with state.guarded():
             blobs = state.db.execute("SELECT rows FROM scores WHERE batch >= ?", [self._first]).fetchall()
-        return Rows.joined([Rows.unpack(state.opened(blob)) for (blob,) in blobs])
+        rows = Rows.joined([Rows.unpack(state.opened(blob)) for (blob,) in blobs])
+        return replace(rows, dated=state.facts.dated)  # also where there are none
 
 
 def _append(path: Path, columns: dict[str, np.ndarray]) -> None:

@@ -29,7 +29,7 @@ def broken_habits(
     peaks = [int(spell[judged.scores[spell].argmax()]) for spell in spells]
     described = np.union1d(peaks, flagged[np.argsort(-judged.scores[flagged])[:_MOST_DESCRIBED]])
     texts = dict(zip(described.tolist(), judged.reasons(described), strict=True))
-    sightings, reasons = [], {}
+    sightings, reasons = [], dict[int, str]()
     for spell, peak in zip(spells, peaks, strict=True):
         node = rows.nodes[judged.suspects[peak]]
         sightings.append(Sighting(node, HABIT, float(judged.scores[peak]), texts[peak], spell))
