@@ -13,6 +13,7 @@ import numpy as np
 
 FLAG = float(np.log(2))  # the score at even odds
 FALSE_DISCOVERY_RATE = 0.2  # in Benjamini and Hochberg's procedure
+_LEAST_EVIDENCE = 500  # however many are guilty, a flag needs a sign that at most one innocent in so many has
 _LARGEST = 600  # surprise, so that sums of evidence stay finite
 
 
@@ -45,12 +46,15 @@ def strong_evidence(surprises: Iterable[Surprise], n_nodes: int) -> np.ndarray:
 def fit_cutoff(kinds: Mapping[str, Sequence[Surprise]], n_nodes: int) -> float:
     """Benjamini and Hochberg's, over all kinds at once. A kind's measures overlap, and count as one test.
 
-    The k strongest nodes pass if chance would give at most the rate times k nodes as strong as the k-th.
+    The k strongest nodes pass if chance would give at most the rate times k nodes as strong as the k-th. A
+    kind in which no node is beyond chance can flag none falsely, and is not counted.
     """
     strong = strong_evidence(chain(*kinds.values()), n_nodes)
     highest = -np.sort(-strong[strong > 0])
-    tests = max(sum(max((each.tests for each in own), default=0) for own in kinds.values()), 1)
-    needed = tests / FALSE_DISCOVERY_RATE / np.arange(1, len(highest) + 2)
+    tests_of = {name: max((each.tests for each in own), default=0) for name, own in kinds.items()}
+    in_play = [name for name, own in kinds.items() if any(each.beyond_chance.any() for each in own)]
+    tests = max(sum(tests_of[name] for name in in_play), *tests_of.values(), 1)
+    needed = np.maximum(tests / FALSE_DISCOVERY_RATE / np.arange(1, len(highest) + 2), _LEAST_EVIDENCE)
     passing = np.flatnonzero(highest > needed[:-1])
     return float(np.log(needed[passing[-1] if len(passing) else 0]))
 

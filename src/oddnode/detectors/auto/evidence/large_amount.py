@@ -10,6 +10,7 @@ import numpy as np
 
 from oddnode.detectors.auto.calibration import FEWEST_PEERS, Measure
 from oddnode.detectors.auto.evidence.wording import name_of
+from oddnode.detectors.auto.habits.reading import log_sizes
 from oddnode.detectors.auto.scales import SAMPLE, SEVERAL
 from oddnode.detectors.auto.scene import Kind
 from oddnode.detectors.result import Sign
@@ -180,9 +181,8 @@ def _medians(events: Events, name: str) -> np.ndarray:
 
 def _sizes(events: Events, name: str, medians: np.ndarray, rows: np.ndarray | slice) -> np.ndarray:
     """NaN for an event that has no value, or that moved nothing."""
-    ratios = np.abs(events.values[name][rows]) / medians[events.relation_codes[rows]]
-    has_moved = True if events.marks is None else events.marks[rows] & (FAILED | REVERSAL) == 0
-    return np.log(ratios, out=np.full(len(ratios), np.nan), where=(ratios > 0) & has_moved)
+    sizes = log_sizes(events.values[name][rows]) - np.log(medians)[events.relation_codes[rows]]
+    return sizes if events.marks is None else np.where(events.marks[rows] & (FAILED | REVERSAL), np.nan, sizes)
 
 
 @kernel

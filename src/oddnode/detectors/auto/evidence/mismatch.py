@@ -83,8 +83,8 @@ class Mismatch(Kind):
             self.name: unjudged(odds),
             # The odds say by themselves how rare a fit is: about one normal node in 7 times the odds has it.
             "unlike": Measure(rarity, unit=None, least=np.inf, trust=self.trust),
-            # Few neighbours make noisy odds, so a flag needs odds that stand out at the node's degree.
-            "misplaced": Measure(odds, self.edges.degrees, _UNIT, _LEAST, trust=0),
+            # Few neighbours make noisy odds, so a flag needs three, and odds that stand out at that degree.
+            "misplaced": Measure(np.where(self.edges.degrees > 2, odds, np.nan), self.edges.degrees, _UNIT, _LEAST, trust=0),
         }
 
     def _compare(self, state: Tree, contexts: Contexts) -> tuple[np.ndarray, np.ndarray]:

@@ -19,7 +19,8 @@ from oddnode.storage import Tree
 
 _FAINT = 0.01  # the trust in triangles, which honest friends make too
 _HUB = 4 * HUB_CAP  # neighbours: a node with more is in no knot
-_LEAST = 1.2  # strength: a clique of seven has 2, and a triangle of friends under 1
+_LEAST = 1.2  # strength, of which a triangle of friends has under 1
+_SEVEN = 1.9  # that of a clique of seven: a few friends and their employer make smaller ones
 
 
 class Triangles(NamedTuple):
@@ -46,7 +47,7 @@ class Ring(Kind):
         linked = np.where(self.scene.is_identifier, np.float32(np.nan), np.float32(1))
         knot = linked * of_knots.strength * of_knots.clustering**2
         # Where friends of friends are friends anyway, ask for more.
-        least_knot = _LEAST * of_all.cliquishness
+        least_knot = max(_LEAST * of_all.cliquishness, _SEVEN)
         least_ring = _LEAST * of_suspicious.cliquishness**2
         # A few triangles tell something only as far as the attributes tell nothing.
         trust = _FAINT * (1 - mismatch.trust)
