@@ -79,9 +79,7 @@ def test_mules_lead_with_like_scores_however_long_the_log(rng):
 def test_purchases_in_between_hide_no_mule(rng):
     found = flags(graph_of(town(rng), *relays(rng, 20, HOUR, purchases=40)), KINDS)
     assert found.keys() == set(MULES)
-    assert all("received 6 payments" in reason and "passed on 9" in reason for reason in found.values()), (
-        found
-    )
+    assert all("97% of each" in reason for reason in found.values())
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -293,3 +291,22 @@ def test_ties_and_passages_are_what_they_claim(seed, n_nodes, spread):
         assert (events.targets[came] == node).all() and (events.sources[went] == node).all()
         assert events.times[came[0]] <= events.times[went[-1]]
         assert WHOLE**3 < events.amounts[went].sum() / events.amounts[came].sum() < WHOLE**-3
+
+
+@settings(max_examples=40)
+@given(st.data())
+@pytest.mark.filterwarnings("error")
+def test_any_small_log_gets_finite_scores_and_findings_with_events(data):
+    count, rng = data.draw(st.integers(1, 150)), np.random.default_rng(data.draw(st.integers(0, 10**6)))
+    ends = named("p", rng.integers(data.draw(st.sampled_from([2, 6, 60])), size=(2, count)))
+    ends[rng.integers(2, size=count), np.arange(count)] = np.where(rng.random(count) < 0.2, "", ends[0, ::-1])
+    times = data.draw(st.sampled_from([[1, 2], [1, np.nan, 1e12], range(1000)]))
+    amounts = data.draw(
+        st.sampled_from([[9.99], [0, -5, 5], [1e-9, np.nan, 1e300], range(90, 100), 1.3 ** np.arange(30)])
+    )
+    log = {"payer": ["a", *ends[0]], "payee": ["b", *ends[1]], "time": [5, *rng.choice(times, count)]}
+    log |= {"amount": [1, *rng.choice(amounts, count)], "currency": rng.choice(["EUR", "JPY"], count + 1)}
+    graph = read_graph(log)
+    result = Auto(kinds=KINDS, top_k=graph.n_nodes).fit(graph).result_
+    assert np.isfinite(result.scores).all()
+    assert all(found.text and len(found.events) for found in result.findings)

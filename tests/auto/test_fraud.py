@@ -66,7 +66,7 @@ def test_gathering_for_one_payout_is_a_fan_unless_it_is_dues(amounts, is_named):
     }
     graph = read_graph(log)
     table = score_table(Auto().fit(graph), graph)
-    assert str(table["node"][0]) == "999"
+    assert (str(table["node"][0]) == "999" and table["flagged"][0]) == is_named
     assert ("sent 97% of that sum to 1 payee" in table["reason"][0]) == is_named
 
 
@@ -167,12 +167,7 @@ def test_any_small_log_gets_finite_scores_and_reasons(data):
     model = Auto(top_k=graph.n_nodes).fit(graph)
     assert all(np.isfinite(part).all() and (part >= 0).all() for part in model.part_scores_.values())
     assert all(score_table(model, graph)["reason"])
-    for kind in model.result_.kinds.values():
-        signs = filter(
-            None,
-            (kind.describe(node) for node in range(graph.n_nodes) if model.part_scores_[kind.name][node]),
-        )
-        assert all(sign.text and np.all(np.array(sign.events, int) < len(graph.events)) for sign in signs)
+    assert all(found.text and np.all(found.events < len(graph.events)) for found in model.result_.findings)
 
 
 def test_the_bank_month_meets_its_figures():

@@ -42,7 +42,7 @@ class RepeatedAmount(Kind):
             runs = gather(task, timeline.n_nodes, NODES_PER_TASK, "Comparing amounts")
             strongest = np.where(side.counts > 1, 0, np.nan)
             np.maximum.at(strongest, runs["node"], runs["surprise"])
-            measures[name] = self.scene.pattern(strongest, side.counts)
+            measures[name] = self.scene.pattern(strongest, None)  # a run does not grow with activity
             self.found[name] = side, runs, runs["node"].copy()
         return measures
 
