@@ -18,6 +18,7 @@ from oddnode.storage import Tree
 _STEP = LEVELS_PER_E // 20  # levels: a band starts every 5%,
 _WIDTH = 3  # and is this many steps wide, so that one holds any amounts within 10% of each other
 _AROUND = 15  # steps on each side of a band: amounts within a factor of two, which show the node's habit
+_MOST_REPEATS = 10  # that count, so that a slight excess over hundreds of payments adds up to nothing
 _LARGE = 0.75  # the share of amounts that are too small to be worth splitting, as a daily lunch is
 
 # The entries of a node in one band, from `first` to `last`.
@@ -132,7 +133,7 @@ def _close(
         for step in range(low, high):
             others += sizes[step]
         lift = max(lift, others / (len(entries) - own + 1) / (cdf[high * _STEP] - cdf[low * _STEP]))
-    run.surprise -= run.repeats * np.log(lift)
+    run.surprise = (run.surprise / run.repeats - np.log(lift)) * min(run.repeats, _MOST_REPEATS)
     if run.surprise <= 0:
         return filled
     found[filled] = run

@@ -96,7 +96,7 @@ class Chains:
             _, member, n_steps = np.unique(self.keys(nodes)[steps], return_inverse=True, return_counts=True)
             of_chain = np.bincount(member, sums[steps])[member]
             of_chain = of_chain / np.bincount(self.chain, sums * is_end)[self.chain[steps]]
-            of_own = n_steps[member] / _count_like(side, nodes[steps], self.hops[steps], SOON)
+            of_own = n_steps[member] / _count_like(side, nodes[steps], self.hops[steps], SOON, REACH)
             shares[steps] = of_chain * np.minimum(of_own, 1)
         return both
 
@@ -142,8 +142,8 @@ def _side_by_side(passages: Passages, evidence: np.ndarray) -> np.ndarray:
     bundles = np.cumsum(~is_beside)[is_beside]
     widths, pairs = np.bincount(bundles)[bundles] + 1, np.array([order[:-1], order[1:]])[:, is_beside]
     sent, received = timeline.money
-    at_payer = _count_like(sent, payers[pairs[0]], came[pairs[0]], LONG)
-    at_payee = _count_like(received, payees[pairs[0]], went[pairs[0]], LONG)
+    at_payer = _count_like(sent, payers[pairs[0]], came[pairs[0]], LONG, LEVELS_PER_E)
+    at_payee = _count_like(received, payees[pairs[0]], went[pairs[0]], LONG, LEVELS_PER_E)
     return chosen[pairs[:, 2 * widths > np.maximum(at_payer, at_payee)]]
 
 
@@ -168,15 +168,18 @@ def _components(first: np.ndarray, second: np.ndarray, size: int, connection: st
 
 
 @kernel
-def _count_like(side: Side, nodes: np.ndarray, hops: np.ndarray, days: float) -> np.ndarray:
-    """For each hop, its node's events within these days that are about as large, or first meetings too."""
+def _count_like(side: Side, nodes: np.ndarray, hops: np.ndarray, days: float, slack: int) -> np.ndarray:
+    """For each hop, count its node's events within these days that are like it.
+
+    They are at most `slack` levels smaller or, if the hop is a first meeting, first meetings too.
+    """
     counts = np.ones(len(hops))
     for at, hop in enumerate(hops):
         entries = timed_entries(side, nodes[at])
         first, stop = _first_from(entries, hop.early - days), _first_from(entries, hop.early + days)
         step, count = (stop - first) // _LOOKED_AT + 1, 0
         for entry in entries[first:stop:step]:
-            count += entry.level >= hop.level - REACH if hop.level >= 0 else entry.tie & FIRST != 0
+            count += entry.level >= hop.level - slack if hop.level >= 0 else entry.tie & FIRST != 0
         counts[at] = max(count * step, 1)
     return counts
 

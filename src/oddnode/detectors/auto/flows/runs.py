@@ -80,7 +80,8 @@ def _crowd(run: np.ndarray, n_receipts: int, life: float) -> float:
             n_payers, latest = n_payers + (move.is_first and not is_due), move
     if n_payers < SEVERAL:
         return 0.0
-    return scan_statistic(n_payers - 1, n_receipts - 1, (latest.late - run[0].early + AT_ONCE) / life)
+    span = max(latest.late - run[0].early, 1)  # a day, since every trade has its busy hours
+    return scan_statistic(n_payers - 1, n_receipts - 1, span / life)
 
 
 @kernel
