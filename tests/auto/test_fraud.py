@@ -97,7 +97,7 @@ def test_sets_that_act_together_come_back_as_groups_of_their_kind():
     bank, graph, model = usual()
     case_of = dict(zip(bank.accounts["account"].tolist(), bank.accounts["case_id"].tolist(), strict=True))
     groups = [group for group in find_groups(model, graph) if group.kind != "ring"]
-    assert {"cycle", "block", "shared_identifier"} <= {group.kind for group in groups}
+    assert {"cycle", "lockstep", "shared_identifier"} <= {group.kind for group in groups}
     assert np.mean([len({case_of[node] for node in group.nodes}) == 1 for group in groups]) >= 0.8
 
 

@@ -42,6 +42,7 @@ _STAMP = np.dtype([("source", "i4"), ("tick", "i4"), ("level", "i2"), ("tie", "u
 _SEEN = np.dtype(
     [("key", "i8"), ("owner", "i4"), ("first", "i4"), ("last", "i4"), ("count", "i4")], align=True
 )
+_MIXER = 0x1E3779B97F4A7C15  # odd, with irregular bits, so that a product spreads like keys apart
 
 
 def stamp_events(events: Events, units: np.ndarray, day: float) -> tuple[np.ndarray, float]:
@@ -113,11 +114,11 @@ def _level(log: _Log, row: int) -> int:
 
 
 @kernel
-def _slot(seen: np.ndarray, size: int, node: int, key: int) -> int:
-    """Where this key is among the first `size` slots, a power of two. A new key's `count` is 0."""
-    slot = (key * 0x1E3779B97F4A7C15 >> 32) & (size - 1)
+def _slot(seen: np.ndarray, node: int, key: int) -> int:
+    """Where this key is in a table whose length is a power of two. A new key's `count` is 0."""
+    slot = (key * _MIXER >> 32) & (len(seen) - 1)
     while seen[slot].owner == node + 1 and seen[slot].key != key:
-        slot = (slot + 1) & (size - 1)
+        slot = (slot + 1) & (len(seen) - 1)
     if seen[slot].owner != node + 1:
         seen[slot].owner, seen[slot].key, seen[slot].count = node + 1, key, 0
     return slot
@@ -137,30 +138,29 @@ def _stamps(log: _Log, first: float, step: float, long: float, start: int, stop:
                 stamp.tie = LEFT_OUT
             stamp.tick, stamp.level = _tick(log, row, first, step), _level(log, row)
         begin, end = log.sent_starts[node], log.sent_starts[node + 1]
-        if len(seen) < 8 * (end - begin):
-            seen = np.zeros(16 * (end - begin), _SEEN)
+        size = 1
+        while size < 3 * (end - begin):  # two keys for each event, and room to spare
+            size *= 2
+        seen = seen if len(seen) >= size else np.zeros(size, _SEEN)
         own = stamps[begin - log.sent_starts[start] : end - log.sent_starts[start]]
-        _mark_ties(own, log.targets[begin:end], long, seen)
+        _mark_ties(own, log.targets[begin:end], long, seen[:size])
     return stamps
 
 
 @kernel
 def _mark_ties(stamps: np.ndarray, targets: np.ndarray, long: float, seen: np.ndarray) -> None:
     """Set FIRST and STANDING on the stamps of one node."""
-    size = 1
-    while size < 3 * len(stamps):  # two keys for each event, and room to spare
-        size *= 2
     for at, stamp in enumerate(stamps):
         if not stamp.tie:
-            pair = seen[_slot(seen, size, stamp.source, targets[at] * LEVELS)]
+            pair = seen[_slot(seen, stamp.source, targets[at] * LEVELS)]
             if not pair.count:
                 stamp.tie, pair.count = FIRST, 1
             if stamp.level >= 0 and stamp.tick >= 0:
-                price = seen[_slot(seen, size, stamp.source, targets[at] * LEVELS + stamp.level)]
+                price = seen[_slot(seen, stamp.source, targets[at] * LEVELS + stamp.level)]
                 price.first = price.first if price.count else stamp.tick
                 price.last, price.count = stamp.tick, price.count + 1
     for at, stamp in enumerate(stamps):
         if stamp.tie in (0, FIRST) and stamp.level >= 0 and stamp.tick >= 0:
-            price = seen[_slot(seen, size, stamp.source, targets[at] * LEVELS + stamp.level)]
+            price = seen[_slot(seen, stamp.source, targets[at] * LEVELS + stamp.level)]
             if price.count > 2 and price.last - price.first > long:  # twice is no custom
                 stamp.tie |= STANDING

@@ -22,6 +22,7 @@ class Fan(Kind):
         self.passages = passages = self.scene.kind(PassThrough).passages
         sent, received = (side.counts for side in self.scene.timeline.money)
         crowds, surprises = passages.heads["crowd"], passages.heads["surprise"]
+        # The payout may add as much again, but makes no fan by itself.
         self.strengths = crowds + surprises.clip(0, crowds)
         fans = np.flatnonzero((crowds > 0) & (passages.nodes >= 0))
         strongest = np.where((sent > 0) & (received >= SEVERAL), 0, np.nan)
@@ -30,13 +31,12 @@ class Fan(Kind):
 
     def describe(self, node: int) -> Sign | None:
         timeline, own = self.scene.timeline, self.passages.at(node)
-        fans = [
-            self.passages.rows(fan)
-            for fan in own[np.argsort(-self.strengths[own])]
-            if self.strengths[fan] > 0
-        ]
-        if not fans:
+        own = own[np.argsort(-self.strengths[own])]
+        if not len(own) or not self.strengths[own[0]] > 0:
             return None
+        # The strongest, and those that are no chance either.
+        least = min(self.strengths[own[0]], self.measures[self.name].least) / 2
+        fans = [self.passages.rows(fan) for fan in own[self.strengths[own] > least]]
         events, (came, went), rows = timeline.events, fans[0], np.concatenate(fans[0])
         gathered, scattered = (part.sum() for part in np.split(timeline.worth(rows), [len(came)]))
         payers, payees = len(np.unique(events.sources[came])), len(np.unique(events.targets[went]))

@@ -16,6 +16,7 @@ from oddnode.kernels import kernel
 from oddnode.storage import Tree
 
 _FEW = 16  # tries, up to which all nodes are peers: a mule is busy only because of what it passes on
+_TOLD = 2 / 3  # of the usual surprise of its passages: fainter ones add a little, and would blur the reason
 
 
 class PassThrough(Kind):
@@ -57,9 +58,8 @@ class PassThrough(Kind):
         received = total if len(came) == 1 else f"{how_many(events, came)}, {total} in all,"
         each = "it" if len(told) == 1 else "each" if len(came) == len(told) else "each sum"
         pieces = f", in {how_many(events, went)}" if len(went) != len(came) else ""
-        return Sign(
-            f"received {received} and passed on {share} of {each} {delay}{pieces}", np.append(came, went)
-        )
+        text = f"received {received} and passed on {share} of {each} {delay}{pieces}"
+        return Sign(text, np.append(came, went))
 
 
 @kernel
@@ -77,4 +77,4 @@ def _berk_jones(
         threshold = max(surprises[at], summed / count - 1)  # chance exceeds any threshold by 1 on average
         total = scan_statistic(count, tries[node], np.exp(-threshold))
         if node >= 0 and total > totals[node]:
-            totals[node], weakest[node] = total, max(surprises[at], threshold * 2 / 3)
+            totals[node], weakest[node] = total, max(surprises[at], threshold * _TOLD)

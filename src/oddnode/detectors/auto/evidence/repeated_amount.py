@@ -91,6 +91,7 @@ def _runs(side: Side, cdf: np.ndarray, only_cash: bool, start: int, stop: int) -
                 run = runs[band]
                 # How many of the node's events since the last in this band would be in it by chance.
                 chance = (at - run.last) * (cdf[(band + _WIDTH) * _STEP] - cdf[band * _STEP])
+                # A repeat counts only if it is rarer than the typical one of chance, at 1 / e.
                 if run.count and (chance > 1 / np.e or entry.early - entries[run.last].early > LONG):
                     filled = _close(run, entries, sizes, cdf, found, filled)
                 if not run.count:
@@ -122,7 +123,7 @@ def _close(
 ) -> int:
     """End a run, and add it to `found` unless the node's other amounts in and around the band explain it."""
     count, run.count = run.count, 0
-    if run.repeats < 2:
+    if run.repeats < 2:  # two like payments are a common slip
         return filled
     # A run that lasts is its own precedent.
     span = entries[run.last].early - entries[run.first].early

@@ -33,7 +33,8 @@ class Chains:
         outs, ins = _joints(passages, owners, of_passage)
         neighbours = np.hstack([[owners[outs], owners[ins]], _side_by_side(passages, of_passage)])
         linked, ends = np.unique(neighbours, return_inverse=True)
-        labels = _components(*ends.reshape(2, -1), len(linked), "weak")
+        first, second = ends.reshape(2, -1)
+        labels = _components(first, second, len(linked), "weak")
         # The same sum is large at every passage, so that counts once.
         largeness = np.bincount(labels, passages.largeness[linked]) / np.bincount(labels)
         sameness = _sameness(passages, linked, labels)
@@ -94,8 +95,8 @@ class Chains:
         for shares, side, (nodes, is_end) in zip(both, self.timeline.money, ends, strict=True):
             steps = np.flatnonzero(is_end & (nodes != CASH))
             _, member, n_steps = np.unique(self.keys(nodes)[steps], return_inverse=True, return_counts=True)
-            of_chain = np.bincount(member, sums[steps])[member]
-            of_chain = of_chain / np.bincount(self.chain, sums * is_end)[self.chain[steps]]
+            at_this_end = np.bincount(self.chain, sums * is_end)[self.chain[steps]]
+            of_chain = np.bincount(member, sums[steps])[member] / at_this_end
             of_own = n_steps[member] / _count_like(side, nodes[steps], self.hops[steps], SOON, REACH)
             shares[steps] = of_chain * np.minimum(of_own, 1)
         return both

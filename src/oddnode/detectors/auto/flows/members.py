@@ -8,7 +8,7 @@ from oddnode.detectors.auto.calibration import Measure
 from oddnode.detectors.auto.flows.chains import Chains
 from oddnode.detectors.auto.flows.passages import places_of
 
-_SURER = 20  # times than a pattern at one node must be, so that about one clean log in a hundred has one
+_SURER = 20  # times than a pattern at one node must be, which bounds the clean logs that have one at 1%
 _MOST_STEPS = 500  # of one chain in one finding, as many as a page lists
 
 

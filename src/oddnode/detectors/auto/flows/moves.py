@@ -24,7 +24,7 @@ HOP = np.dtype(
         ("is_out", "?"),
         ("opens", "?"),
         ("surprise", "f4"),  # −log of the number of such passages that chance gives one receipt
-        ("size", "f4"),  # −log of the share of receipts that are as large
+        ("rarity", "f4"),  # −log of the share of receipts that are as large
         ("crowd", "f4"),  # the scan statistic of its new payers
     ]
 )
@@ -57,7 +57,7 @@ MOVE = np.dtype(
 @kernel
 def put_hop(hop: np.record, event: np.record, node: int, is_out: bool) -> None:
     hop.row, hop.node, hop.early, hop.level, hop.is_out = event.row, node, event.early, event.level, is_out
-    hop.opens, hop.surprise, hop.size, hop.crowd = False, 0, 0, 0
+    hop.opens, hop.surprise, hop.rarity, hop.crowd = False, 0, 0, 0
 
 
 @kernel

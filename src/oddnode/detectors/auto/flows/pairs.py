@@ -97,5 +97,5 @@ def list_pairs(
             put_hop(head, came, node, came.side == 1)
             put_hop(hops[filled + 1], went, node, went.side == 1)
             head.opens, head.surprise = True, -np.log(went.chance)
-            head.size, filled = -np.log(as_large(came, sizes, counts[0], cdf)), filled + 2
+            head.rarity, filled = -np.log(as_large(came, sizes, counts[0], cdf)), filled + 2
     return filled

@@ -51,7 +51,7 @@ class Passages:
     @property
     def largeness(self) -> np.ndarray:
         """The log-likelihood ratio of each one's size, if flows favour large receipts by a square root."""
-        return np.where(self.heads["level"] < 0, 0, self.heads["size"] / 2 - np.log(2))
+        return np.where(self.heads["level"] < 0, 0, self.heads["rarity"] / 2 - np.log(2))
 
 
 def passages_of_money(timeline: Timeline) -> Passages:

@@ -95,7 +95,7 @@ def _as_close(ratio: float, level: int, cdf: np.ndarray) -> float:
 def _measure_run(
     run: np.ndarray, sizes: np.ndarray, counts: tuple[int, int], life: float, cdf: np.ndarray
 ) -> tuple[float, float, float]:
-    """Its surprise, size and crowd. All are 0 if its pieces are better explained in pairs."""
+    """Its surprise, rarity and crowd. All are 0 if its pieces are better explained in pairs."""
     n_in, n_out = _mark_pieces(run)
     if n_in + n_out <= 2 or not n_in or not n_out:
         return 0.0, 0.0, 0.0
@@ -140,7 +140,7 @@ def list_runs(
         run, last = moves[opener : last + 1], (last if opener < 0 else opener) - 1
         if opener < 0 or len(run) <= 2:
             continue
-        surprise, size, crowd = _measure_run(run, sizes, counts, life, cdf)
+        surprise, rarity, crowd = _measure_run(run, sizes, counts, life, cdf)
         if not (surprise or crowd):
             continue
         head = hops[filled]
@@ -151,5 +151,5 @@ def list_runs(
                     filled += 1
                     if move.mate >= 0:
                         moves[move.mate].chance, move.chance = 1, 1
-        head.opens, head.surprise, head.size, head.crowd = True, surprise, size, crowd
+        head.opens, head.surprise, head.rarity, head.crowd = True, surprise, rarity, crowd
     return filled
