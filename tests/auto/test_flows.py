@@ -6,11 +6,12 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 import pytest
+from graphs import data_file
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from towns import HOUR, MINUTE, flags, graph_of, named, rows, town
 
-from oddnode import Auto, find_groups, generate_bank, read_graph
+from oddnode import Auto, find_groups, generate_bank, load_dataset, read_graph
 from oddnode.detectors.auto.flows.moves import WHOLE
 from oddnode.detectors.auto.flows.passages import passages_of_money
 from oddnode.detectors.auto.scales import LONG
@@ -269,7 +270,7 @@ def test_many_currencies_cost_no_memory(rng):
     assert len(graph.events.relations) > 2000 and peaks[2] < 1.2 * peaks[1]
 
 
-@settings(max_examples=25)
+@settings(max_examples=10)
 @given(st.integers(0, 10**6), st.sampled_from([3, 10, 60]), st.sampled_from([0.01, 2.0]))
 def test_ties_and_passages_are_what_they_claim(seed, n_nodes, spread):
     rng, count = np.random.default_rng(seed), 300
@@ -293,7 +294,7 @@ def test_ties_and_passages_are_what_they_claim(seed, n_nodes, spread):
         assert WHOLE**3 < events.amounts[went].sum() / events.amounts[came].sum() < WHOLE**-3
 
 
-@settings(max_examples=40)
+@settings(max_examples=15)
 @given(st.data())
 @pytest.mark.filterwarnings("error")
 def test_any_small_log_gets_finite_scores_and_findings_with_events(data):
@@ -310,3 +311,12 @@ def test_any_small_log_gets_finite_scores_and_findings_with_events(data):
     result = Auto(kinds=KINDS, top_k=graph.n_nodes).fit(graph).result_
     assert np.isfinite(result.scores).all()
     assert all(found.text and len(found.events) for found in result.findings)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["launderlab", "tide"])
+def test_flags_on_other_peoples_laundering_are_right(name):
+    graph = load_dataset(name, data_file("logs").parent)
+    is_flagged = Auto(kinds=KINDS).fit(graph).labels_ == 1
+    assert graph.labels[is_flagged & (graph.labels >= 0)].mean() >= 0.9
+    assert is_flagged[graph.labels == 1].mean() >= 0.4

@@ -143,6 +143,7 @@ def _side_by_side(passages: Passages, evidence: np.ndarray) -> np.ndarray:
     bundles = np.cumsum(~is_beside)[is_beside]
     widths, pairs = np.bincount(bundles)[bundles] + 1, np.array([order[:-1], order[1:]])[:, is_beside]
     sent, received = timeline.money
+    # The parts of one sum easily differ by a factor of e.
     at_payer = _count_like(sent, payers[pairs[0]], came[pairs[0]], LONG, LEVELS_PER_E)
     at_payee = _count_like(received, payees[pairs[0]], went[pairs[0]], LONG, LEVELS_PER_E)
     return chosen[pairs[:, 2 * widths > np.maximum(at_payer, at_payee)]]

@@ -43,6 +43,7 @@ def find_runs(moves: np.ndarray) -> None:
             if sum_out < WHOLE * sum_in:
                 break
             if WHOLE * sum_out <= sum_in:
+                # It falls so gently that a late last piece is still worth waiting for.
                 brevity = np.log(LONG * LONG / (move.late - came.early + AT_ONCE))
                 worth = (min(sum_in, sum_out) - abs(sum_in - sum_out)) * brevity
                 if came.best + worth > move.best:
