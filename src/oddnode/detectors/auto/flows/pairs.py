@@ -74,11 +74,13 @@ def weigh_pairs(moves: np.ndarray, sizes: np.ndarray, n_out: int, cdf: np.ndarra
     for went in moves:
         if went.side and went.mate >= 0 and went.chance * _lift(went, sizes, n_out, cdf) > DOUBT:
             moves[went.mate].mate, went.mate = -1, -1
+    n_others = n_out
     for move in moves:
         sizes[size_bin(move)] -= move.mate >= 0
+        n_others -= move.side and move.mate >= 0
     for went in moves:
         if went.side and went.mate >= 0:
-            went.chance *= _lift(went, sizes, n_out, cdf)
+            went.chance *= _lift(went, sizes, n_others + 1, cdf)
 
 
 @kernel
