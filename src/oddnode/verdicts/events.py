@@ -82,7 +82,10 @@ class EventOdds:
             learner["forests"] = proof.fit_forests(features.names, rows, confirmed, folds, seed)
             odds = proof.held_out_odds(learner["forests"], features.names, rows, folds)
             learner["period"] = self._period(settled)
-            learner["line"] = proof.fit_line(odds, confirmed, _MISS_COST)
+            # Only an event that the detector missed can gain a flag, and only by most of the trees' votes.
+            flagged = self._scored.event_flagged
+            may_gain = (odds > 0) & (True if flagged is None else ~flagged[settled])
+            learner["line"] = proof.fit_line(odds[may_gain], confirmed[may_gain], _MISS_COST)
         self._cuts = features.cuts
         return learner
 
