@@ -25,6 +25,7 @@ from oddnode.review import simulate
 from oddnode.verdicts import Verdict, Verdicts
 
 SEEDS = range(3)
+DRAWS = range(10)  # of 100 verdicts, which vary much
 FEW = [(1, 2), (3, 0), (0, 5), (3, 5), (10, 0)]  # anomalous, normal
 TOP = 100
 
@@ -91,7 +92,7 @@ def moved_up(review, result):
 def known():
     def measure(name):
         review = oddnode.Review(*fitted(name))
-        results = [taught(review, (20, 80), seed) for seed in SEEDS]
+        results = [taught(review, (20, 80), seed) for seed in DRAWS]
         return np.mean([before_and_after(review, each) + moved_up(review, each) for each in results], axis=0)
 
     titles = "No verdicts", "20 anomalous, 80 normal", f"Moved into the top {TOP}", "Without a reason"
