@@ -1,6 +1,7 @@
 """The scores of events as a table, which leads back to the user's own rows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -46,9 +47,10 @@ def event_table(model: Detector, graph: Graph, result: Result | None = None) -> 
     >>> str(table["table"][0]), int(table["rank"][0]), bool(table["flagged"][0])
     ('payments.csv', 1, True)
     """
-    with threads(model.n_jobs if isinstance(model, Detector) else None):
-        ranking = EventRanking(Case(model, graph, result))
-        return ranking.columns(ranking.order, np.arange(1, len(ranking.order) + 1))
+    case = Case(model, graph, result)
+    with threads(model.n_jobs):
+        ranking = EventRanking(case)
+    return {name: _as_numpy(column) for name, column in ranking.columns(0, len(ranking.order)).items()}
 
 
 class EventRanking:
@@ -73,20 +75,28 @@ class EventRanking:
         self.order = _falling(self.scores)
         self._explained, self._texts, self._text_places = _reasons(case, events, self.order, self.flagged)
 
-    def columns(self, rows: np.ndarray, ranks: np.ndarray) -> dict[str, np.ndarray]:
-        """The table for these rows of the events."""
-        ids = np.append(self.case.graph.ids.astype(_TEXT), "")
-        return self._columns(rows, ranks, ids, self._texts)
-
     def batches(self) -> Iterator[dict[str, Any]]:
-        """The whole table, for `write_table`. Texts that repeat stay Arrow's, which is several times as fast."""
-        import pyarrow as pa
+        """The whole table, for `write_table`."""
+        return (self.columns(start, start + BATCH) for start in range(0, max(len(self.order), 1), BATCH))
 
-        ids = pa.array([*map(str, self.case.graph.ids.tolist()), None], pa.large_string())
-        texts = pa.array(self._texts.tolist(), pa.large_string())
-        for start in range(0, max(len(self.order), 1), BATCH):
-            rows = self.order[start : start + BATCH]
-            yield self._columns(rows, np.arange(start + 1, start + 1 + len(rows)), ids, texts)
+    def columns(self, start: int, stop: int) -> dict[str, Any]:
+        """A stretch of the table. Its texts are Arrow's, since Python's would take most of the time."""
+        events, rows = self.events, self.order[start:stop]
+        marks, missing = 0 if events.marks is None else events.marks[rows], np.full(len(rows), np.nan)
+        return _origins(events, rows) | {
+            "source": _picked(self._ids, np.where(marks & NO_SOURCE, -1, events.sources[rows])),
+            "target": _picked(self._ids, np.where(marks & NO_TARGET, -1, events.targets[rows])),
+            "time": missing if events.times is None else time_column(events.times[rows], events.dated),
+            "amount": missing if events.amounts is None else events.amounts[rows],
+            "rank": np.arange(start + 1, start + 1 + len(rows)),
+            "score": self.scores[rows],
+            "flagged": self.flagged[rows],
+            "reason": _picked(_arrow(self._texts.tolist()), self._places(rows)),
+        }
+
+    @cached_property
+    def _ids(self) -> Any:
+        return _arrow(map(str, self.case.graph.ids.tolist()))
 
     def reasons(self, rows: np.ndarray) -> np.ndarray:
         return self._texts[self._places(rows)]
@@ -96,19 +106,41 @@ class EventRanking:
         places = np.searchsorted(self._explained, rows)
         return self._text_places[np.where(self._explained[places] == rows, places, -1)]
 
-    def _columns(self, rows: np.ndarray, ranks: np.ndarray, ids: Any, texts: Any) -> dict[str, Any]:
-        events, missing = self.events, np.full(len(rows), np.nan)
-        marks = 0 if events.marks is None else events.marks[rows]
-        return dict(zip(("table", "row", "id"), events.origins(rows), strict=True)) | {
-            "source": ids.take(np.where(marks & NO_SOURCE, len(ids) - 1, events.sources[rows])),
-            "target": ids.take(np.where(marks & NO_TARGET, len(ids) - 1, events.targets[rows])),
-            "time": missing if events.times is None else time_column(events.times[rows], events.dated),
-            "amount": missing if events.amounts is None else events.amounts[rows],
-            "rank": ranks,
-            "score": self.scores[rows],
-            "flagged": self.flagged[rows],
-            "reason": texts.take(self._places(rows)),
-        }
+
+def _origins(events: Events, rows: np.ndarray) -> dict[str, Any]:
+    import pyarrow as pa
+
+    origins = events.provenance
+    if origins is None:  # as in a graph folder from before they were kept
+        tables, numbers, ids = events.origins(rows)
+        return {"table": tables, "row": numbers, "id": ids}
+    tables = np.searchsorted(origins.starts, origins.rows[rows], side="right") - 1
+    ids, places = _arrow([]), np.full(len(rows), -1)
+    if origins.id_places is not None and origins.id_starts is not None:
+        buffers = map(pa.py_buffer, (origins.id_starts, origins.id_bytes))
+        ids, places = (
+            pa.LargeStringArray.from_buffers(len(origins.id_starts) - 1, *buffers),
+            origins.id_places[rows],
+        )
+    numbers = origins.rows[rows] - origins.starts[tables]
+    return {"table": _picked(_arrow(origins.tables), tables), "row": numbers, "id": _picked(ids, places)}
+
+
+def _arrow(texts: Iterable[str]) -> Any:
+    import pyarrow as pa  # late, since most runs write no events
+
+    return pa.array(list(texts), pa.large_string())
+
+
+def _picked(texts: Any, places: np.ndarray) -> Any:
+    """Arrow's texts at these places, and a missing one for -1."""
+    return texts.take(np.ma.masked_less(places, 0))
+
+
+def _as_numpy(column: Any) -> np.ndarray:
+    if isinstance(column, np.ndarray):
+        return column
+    return column.fill_null("").to_numpy(zero_copy_only=False).astype(_TEXT)
 
 
 def _falling(scores: np.ndarray) -> np.ndarray:
@@ -124,7 +156,7 @@ def _falling(scores: np.ndarray) -> np.ndarray:
 def _reasons(
     case: Case, events: Events, order: np.ndarray, flagged: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The rows that have a reason, in order; the texts; and each row's text. The last row stands for all others.
+    """The rows that have a reason, in order; the texts; and each row's. The last row stands for all others.
 
     A verdict comes first, then the strongest finding that rests on the event, and then its own oddness.
     """

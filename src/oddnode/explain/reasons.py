@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from oddnode.detectors.findings import Finding
 from oddnode.detectors.result import RULE
 from oddnode.explain.case import Case
 from oddnode.explain.groups import links_inside_group
@@ -86,9 +87,16 @@ def _finding_clauses(case: Case, nodes: np.ndarray) -> np.ndarray:
         found = case.findings.at(nodes[at])
         if any(finding.flags for finding in found):
             found = [finding for finding in found if finding.flags or finding.kind == "verdicts"]
+        found = [finding for finding in found if not _is_told_by_habit(finding, found)]
         found.sort(key=lambda finding: finding.kind != RULE)
         clauses[at] = "; ".join(finding.text for finding in found[:_NAMED])
     return clauses
+
+
+def _is_told_by_habit(finding: Finding, found: list[Finding]) -> bool:
+    """Whether these are large amounts that a broken habit tells too, and more fully."""
+    habits = (other for other in found if other.kind == "habit" and finding.kind == "large_amount")
+    return any(np.isin(finding.events, habit.events).all() for habit in habits)
 
 
 def leading_kinds(case: Case, rows: np.ndarray) -> np.ndarray:

@@ -59,7 +59,7 @@ def fit_cutoff(kinds: Mapping[str, Sequence[Surprise]], n_nodes: int) -> float:
     return float(np.log(needed[passing[-1] if len(passing) else 0]))
 
 
-def score_of(odds: np.ndarray, may_flag: np.ndarray) -> np.ndarray:
+def score_of(odds: np.ndarray, may_flag: np.ndarray | bool = False) -> np.ndarray:
     """log(1 + odds). Odds that may not flag are pressed under even, and keep their order."""
     return np.log1p(np.where(may_flag, odds, np.minimum(odds / (1 + odds), 1 - 1e-6)))
 

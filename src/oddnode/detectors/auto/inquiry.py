@@ -20,7 +20,7 @@ _FEW = 10  # flags: about a screenful
 def inquire(scene: Scene, classes: Iterable[type[Kind]], asked: Sequence[int] | np.ndarray = ()) -> Evidence:
     """The evidence of these kinds. Flagged nodes and top ranks get findings, as do a few that are `asked`."""
     kinds = [kind for kind in map(scene.kind, classes) if kind.measures]
-    names = [kind.name for kind in (*KINDS, *kinds)]
+    names = [cls.name for cls in KINDS] + [kind.name for kind in kinds]
     if misspelt := {allowance.kind for allowance in scene.graph.allowances}.difference(names):
         raise unknown("kind of evidence to allow", min(misspelt), dict.fromkeys(names))
     for kind in kinds:

@@ -34,11 +34,13 @@ def event_scores(scene: Scene, evidence: Evidence, habit: Habit | None) -> tuple
 
     def score(rows: slice) -> np.ndarray:
         of_sources, of_targets = of_nodes[events.sources[rows]], of_nodes[events.targets[rows]]
-        total = scores[rows] + of_sources + np.minimum(of_sources, of_targets) - log_days[events.sources[rows]]
+        total = (
+            scores[rows] + of_sources + np.minimum(of_sources, of_targets) - log_days[events.sources[rows]]
+        )
         if own:
             total += np.maximum(own["sent"][rows], own["received"][rows]).clip(0)
         log_odds = total / 3 - cutoff  # even, for an event and two ends that are each at the line
-        unflagged = score_of(np.exp(np.minimum(log_odds, cutoff)), np.False_)
+        unflagged = score_of(np.exp(np.minimum(log_odds, cutoff)))
         return np.where(flagged[rows], np.logaddexp(1, log_odds), unflagged)
 
     return fill(scores, score), flagged

@@ -83,7 +83,7 @@ class Habit(Kind):
 
 
 def _run_around(peak: int, evidence: np.ndarray, details: np.ndarray) -> np.ndarray:
-    """Which events are odd and in the peak's run: that of its strongest family, while it stays half as high."""
+    """The odd events in the run of the peak's strongest family, for as long as it stays half as high."""
     run = details["runs"][:, details["runs"][peak].argmax()]
     numbers = np.append(0, np.cumsum(run[:-1] == 0))  # a new one starts after each that is spent
     places = np.flatnonzero(numbers == numbers[peak])

@@ -1,6 +1,6 @@
 """Large amount: an event far above what the node's peers ever reach, or far above the node's own median.
 
-Unlike a habit, it has hindsight: a card that was stolen on its first day still stands out from its later life.
+Unlike a habit, it has hindsight: a card that was stolen on its first day stands out from its later life.
 """
 
 from functools import partial
@@ -60,7 +60,8 @@ class LargeAmount(Kind):
     def measure(self, state: Tree) -> dict[str, Measure]:
         self.columns: dict[str, _Column] = {}
         self.rows: dict[str, np.ndarray] = {}
-        measures, amounts = {}, {relation.amount for relation in self.events.relations}
+        measures: dict[str, Measure] = {}
+        amounts = {relation.amount for relation in self.events.relations}
         self.totals = np.zeros(self.scene.graph.n_nodes, np.float32)  # of amounts, in usual payments
         for name in self._names():
             column = self._column(name)
@@ -81,10 +82,8 @@ class LargeAmount(Kind):
         if measure in self.rows:
             return self._largest_sign(column, node, int(self.rows[measure][node]))
         rows, median = events.sent(node), column.sent["median"][node]
-        rows = rows[
-            _sizes(events, column.name, column.medians, rows)
-            >= median + min(_FAR_ABOVE, 0.99 * self.measures[measure].values[node])
-        ]
+        least = median + min(_FAR_ABOVE, 0.99 * self.measures[measure].values[node])
+        rows = rows[_sizes(events, column.name, column.medians, rows) >= least]
         largest = int(column.sent["rows"][node, 0])
         usual = self._spelt(
             column, largest, np.exp(median) * column.medians[events.relation_codes[largest]], 3
@@ -131,9 +130,9 @@ class LargeAmount(Kind):
     def _largest(self, column: _Column) -> tuple[np.ndarray, np.ndarray]:
         """The size and row of each node's largest event.
 
-        An event is its sender's, unless such sizes are clearly the receiver's habit. So a large sender does not
-        get all its payees flagged, nor a large receiver its payers. But a node that takes part in several such
-        events is part of the story, so the third largest at either end counts as its own.
+        An event is its sender's, unless such sizes are clearly the receiver's habit. So a large sender does
+        not get all its payees flagged, nor a large receiver its payers. But a node that takes part in several
+        such events is part of the story, so the third largest at either end counts as its own.
         """
         events, nodes = self.events, np.arange(self.scene.graph.n_nodes)
         busier = np.where(column.sent["count"] >= column.received["count"], column.sent, column.received)
@@ -153,7 +152,7 @@ class LargeAmount(Kind):
 
 
 def _size_class(column: _Column, largest: np.ndarray) -> np.ndarray:
-    """2 for the nodes whose usual events are largest, which are each other's peers as firms are, and else 1."""
+    """2 for the nodes whose usual events are largest, who are each other's peers as firms are, or 1."""
     usual = np.nan_to_num(np.fmax(column.sent["median"], column.received["median"]), nan=-np.inf)
     return 1 + (usual >= np.sort(usual[~np.isnan(largest)])[-FEWEST_PEERS:].min(initial=np.inf))
 
@@ -182,7 +181,9 @@ def _medians(events: Events, name: str) -> np.ndarray:
 def _sizes(events: Events, name: str, medians: np.ndarray, rows: np.ndarray | slice) -> np.ndarray:
     """NaN for an event that has no value, or that moved nothing."""
     sizes = log_sizes(events.values[name][rows]) - np.log(medians)[events.relation_codes[rows]]
-    return sizes if events.marks is None else np.where(events.marks[rows] & (FAILED | REVERSAL), np.nan, sizes)
+    return (
+        sizes if events.marks is None else np.where(events.marks[rows] & (FAILED | REVERSAL), np.nan, sizes)
+    )
 
 
 @kernel
@@ -195,7 +196,7 @@ def _summarise(
     start: int,
     stop: int,
 ) -> np.ndarray:
-    """`order` lists the rows by node, or is empty for their own order. `absent` marks those without this end."""
+    """`order` lists the rows by node, or is empty for their own. `absent` marks those without this end."""
     found, sample = np.zeros(stop - start, _SIZES), np.zeros(_MEDIAN_OF + 1, np.float32)
     for node in range(start, stop):
         own, step, n_sampled = (

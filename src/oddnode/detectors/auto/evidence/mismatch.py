@@ -79,12 +79,13 @@ class Mismatch(Kind):
         odds, self.edge_odds = self._compare(state, contexts)
         with np.errstate(invalid="ignore"):
             rarity = np.logaddexp(0, centred_by_type(scene.graph, odds) + np.log(7))
+        of_several = np.where(self.edges.degrees > 2, odds, np.nan)
         return {
             self.name: unjudged(odds),
             # The odds say by themselves how rare a fit is: about one normal node in 7 times the odds has it.
             "unlike": Measure(rarity, unit=None, least=np.inf, trust=self.trust),
             # Few neighbours make noisy odds, so a flag needs three, and odds that stand out at that degree.
-            "misplaced": Measure(np.where(self.edges.degrees > 2, odds, np.nan), self.edges.degrees, _UNIT, _LEAST, trust=0),
+            "misplaced": Measure(of_several, self.edges.degrees, _UNIT, _LEAST, trust=0),
         }
 
     def _compare(self, state: Tree, contexts: Contexts) -> tuple[np.ndarray, np.ndarray]:

@@ -40,7 +40,7 @@ class Ring(Kind):
         mismatch, edges = self.scene.kind(Mismatch), self.scene.graph.edges
         degrees = self.scene.graph.degrees
         of_all = of_suspicious = _triangles(edges, degrees)
-        if mismatch.trust:
+        if mismatch.edge_odds is not None:
             suspicious = kept_entries(edges, partial(_is_suspicious, edges, mismatch.edge_odds))
             of_suspicious = _triangles(suspicious, degrees)
         of_knots = _triangles(_knots(of_all.tight, len(degrees)), degrees)

@@ -1,56 +1,28 @@
-"""The pass over a whole log, and over new rows as they arrive."""
+"""A model's norms at work: on a whole log, on chosen nodes, and on new rows."""
 
 import zlib
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
 
+from oddnode.detectors.auto.habits.arrivals import Judged
 from oddnode.detectors.auto.habits.portrait import portrait
 from oddnode.detectors.auto.habits.reading import ENDS, End, Log, Rows, lists_of, rows_of
-from oddnode.detectors.auto.habits.summary import DETAIL, N_SIZES, PAST, STREAMS, Peers, judge
+from oddnode.detectors.auto.habits.scoring import judge
+from oddnode.detectors.auto.habits.summary import DETAIL, N_SIZES, PAST, STREAMS, Peers
 from oddnode.detectors.auto.habits.words import Words
 from oddnode.engine.scratch import allocate
-from oddnode.engine.workers import in_background, map_ranges, thread_count
+from oddnode.engine.workers import map_ranges
 from oddnode.graph import Events
-from oddnode.kernels.ordering import group_by_node
-from oddnode.matrices import frozen
 from oddnode.storage import Tree
 
 ODD = np.log(20)  # the surprise from which an event is worth words
 _EVENTS_PER_TASK = 1 << 16
 
 
-@dataclass(frozen=True)
-class Judged:
-    """New rows' scores and flags, and for each the node whose habit it broke most."""
-
-    scores: np.ndarray
-    flagged: np.ndarray
-    suspects: np.ndarray
-    by_target: np.ndarray  # whether that node is the target
-    details: Callable[
-        [End, np.ndarray], np.ndarray
-    ]  # of some rows, which are worked out again when asked for
-    words: Words
-
-    def reasons(self, positions: np.ndarray) -> list[str]:
-        texts = {}
-        for end, rows in zip(
-            ENDS, (positions[~self.by_target[positions]], positions[self.by_target[positions]]), strict=True
-        ):
-            if len(rows):
-                details = self.details(end, rows)
-                texts |= {
-                    row: self.words.run(rows[at : at + 1], details[at : at + 1], end)
-                    for at, row in enumerate(rows.tolist())
-                }
-        return [texts[row] for row in positions.tolist()]
-
-
 class Habits:
-    """A model's norms at work. `norms["line"]` is the surprise for its source that flags an event."""
+    """`norms["line"]` is the surprise for its source that flags an event."""
 
     def __init__(self, norms: Tree) -> None:
         self.norms = norms
@@ -64,46 +36,8 @@ class Habits:
         return f"{zlib.crc32(repr(meaning).encode()):08x}"
 
     def judge(self, rows: Rows, summaries: np.ndarray, keys: np.ndarray) -> Judged:
-        """Score rows in order of arrival, and add each to the `summaries` of its ends, which are SUMMARYs.
-
-        A summary knows its counterparties by their `keys`, which must be the same in every batch.
-        """
-        log, n_rows = Log(rows, self.norms), len(rows.sources)
-        nodes = dict(zip(ENDS, (rows.sources, rows.targets), strict=True))
-        short_keys, pasts = (keys >> np.uint64(34)).astype(np.int32), summaries.view(PAST)
-        pasts_before = pasts.view(np.uint8).copy()
-
-        def run(end: End, chosen: np.ndarray, pasts: np.ndarray, details: np.ndarray) -> np.ndarray:
-            actions = log.actions(chosen, end)
-            places = np.where(actions.nodes < 0, -1, 2 * actions.nodes + np.int32(ENDS.index(end)))
-            partners = np.where(actions.partners < 0, -1, short_keys[actions.partners])
-            return judge(actions._replace(nodes=places, partners=partners), self.peers[end], pasts, details)
-
-        def over_line(end: End) -> np.ndarray:
-            """A node's rows are taken together, while its summary is in the processor's cache."""
-            order, evidence = np.empty(n_rows, np.int32), np.empty(n_rows, np.float32)
-            group_by_node(frozen(nodes[end], np.int32), np.zeros(len(keys) + 1, np.int64), order)
-            evidence[order] = run(end, order, pasts, np.zeros(1, DETAIL))
-            return evidence - self.norms["line"]
-
-        def details_of(end: End, wanted: np.ndarray) -> np.ndarray:
-            chosen = np.flatnonzero(np.isin(nodes[end], nodes[end][wanted]))
-            details = np.zeros(len(chosen) + 1, DETAIL)
-            run(end, chosen, pasts_before.copy().view(PAST), details)
-            return details[np.searchsorted(chosen, wanted)]
-
-        calls = [partial(over_line, end) for end in ENDS]
-        sent, received = (
-            in_background(calls, min(thread_count(), 2))
-            if n_rows > _EVENTS_PER_TASK
-            else (call() for call in calls)
-        )
-        received = np.minimum(-np.logaddexp(0, -received), -1e-3)  # under even odds, in the same order
-        log_odds, by_target = np.maximum(sent, received), received > sent
-        suspects = np.where(by_target, rows.targets, rows.sources)
-        return Judged(
-            np.logaddexp(0, log_odds), log_odds > 0, suspects, by_target, details_of, Words(rows, self.norms)
-        )
+        """Score rows in order of arrival, and add each to the `summaries` of its ends, which are SUMMARYs."""
+        return Judged(rows, summaries, keys, self.norms, self.peers)
 
     def evidence(self, events: Events, end: End) -> Iterator[tuple[np.ndarray | slice, np.ndarray]]:
         """Some whole nodes' rows at a time, with the evidence against each as this end sees it."""
@@ -136,7 +70,7 @@ class Habits:
         return features
 
     def reasons(self, events: Events, rows: np.ndarray) -> Iterator[tuple[int, int, str]]:
-        """Each of these rows that is odd for its source or, failing that, its target: with that node, and how."""
+        """Each of these rows that is odd for its source or else its target, with that node and the words."""
         log, words = Log(events, self.norms), Words(events, self.norms)
         for end, nodes in zip(ENDS, (events.sources, events.targets), strict=True):
             for node in np.unique(nodes[rows]).tolist():
@@ -152,7 +86,7 @@ class Habits:
                 rows = np.setdiff1d(rows, history[places[evidence[places] > ODD]])
 
     def usual(self, events: Events, node: int, without: Sequence[int] | np.ndarray = ()) -> list[str]:
-        """A node's habit in words, `without` the rows that broke it. Links count only if it has nothing else."""
+        """A node's habit in words, `without` the rows that broke it. Links count if it has nothing else."""
         log, texts = Log(events, self.norms), []
         for end in ENDS:
             rows = rows_of(events, np.array([node]), end)

@@ -16,6 +16,7 @@ from oddnode.detectors.auto.habits.reading import (
     log_sizes,
     rows_of,
 )
+from oddnode.detectors.auto.habits.scoring import judge
 from oddnode.detectors.auto.habits.summary import (
     AGES,
     CATEGORY,
@@ -32,13 +33,12 @@ from oddnode.detectors.auto.habits.summary import (
     PAST,
     Actions,
     Peers,
-    judge,
 )
 from oddnode.detectors.auto.scales import SAMPLE, SEVERAL
 from oddnode.graph import Category, Events
 from oddnode.storage import Tree
 
-_SAMPLED_EVENTS = 16 * SAMPLE
+_SAMPLED_EVENTS = 8 * SAMPLE
 _MOST_VOTES = 256  # events of one node that count in the norms, so that no flood sets its own standard
 _MOST_LEVELS = 1000  # of a category, that a model names
 _LEAST_SPREAD = np.log(2) / 2  # on a log scale: however regular a node is, twice its usual is two deviations

@@ -1,4 +1,4 @@
-"""A log's rows as the pass takes them. Columns and their values are matched with the model's by their text."""
+"""A log's rows as the pass takes them. Columns and their values meet the model's by their text."""
 
 import zlib
 from collections.abc import Mapping, Sequence

@@ -43,7 +43,7 @@ class Words:
         return {at: name for at, name in names.items() if (self.norms["sent"]["e_values"][:, at] > 0).any()}
 
     def run(self, rows: np.ndarray, details: np.ndarray, end: End) -> str:
-        """Some odd events of one node: the oddest, what was usual before them, their pace and their number."""
+        """Some odd events of one node: the oddest, what was usual before them, their pace and number."""
         e_values = self._e_values(details, end)
         e_values[:, AMOUNT], e_values[:, LEAP] = e_values[:, [AMOUNT, LEAP]].max(axis=1), 0  # told alike
         is_odd = e_values >= min(e_values.max(), 2)  # or else the least ordinary
@@ -51,8 +51,11 @@ class Words:
         row, facts, usual = int(rows[lead]), [], []
 
         if is_odd[:, :PACE].any() or len(rows) > 1:
-            usual += self._usual_amount(
-                row, details[0], is_odd[:, AMOUNT].any() or not is_odd[:, :PACE].any()
+            only_for_category = is_odd[:, AMOUNT_FOR_CATEGORY].any() and not is_odd[:, AMOUNT].any()
+            usual += (
+                ["far more than is usual for that"]
+                if only_for_category
+                else self._usual_amount(row, details[0])
             )
         for column, name in enumerate(self.norms["categories"]):
             codes, levels = categories_of(self.rows).get(name, (np.full(rows.max() + 1, -1), ()))
@@ -97,10 +100,8 @@ class Words:
             return f"{end} {what} in cash"
         return f"{end} {what}" + f" {'to' if end == 'sent' else 'from'} someone new" * bool(is_new)
 
-    def _usual_amount(self, row: int, first: np.void, is_telling: bool) -> list[str]:
+    def _usual_amount(self, row: int, first: np.void) -> list[str]:
         currency = self._relation(row).currency
-        if not is_telling:
-            return ["far more than is usual for that"]
         if np.isnan(first["measures"][AMOUNT]) or currency not in self.norms["currencies"]:
             return []
         ceiling = np.exp(float(first["usual_sizes"][AMOUNT]) + self.norms["currencies"][currency])
