@@ -74,7 +74,8 @@ def test_a_node_without_evidence_gets_one_true_sentence_and_no_bar(page):
 def test_a_drawing_counts_the_mates_and_members_that_it_leaves_out(page):
     visit(page, MATES[0])
     expect(page.locator(".more")).to_have_text("36 more in")
-    page.keyboard.press("g")
+    page.click("a:has-text('(lockstep: 40 nodes)')")
+    expect(page.locator("#members .own").first).to_have_text("airport CDG")
     expect(page.locator("#network .legend")).to_contain_text("28 of the 40 members are not drawn")
     page.click("text=Draw all")
     expect(page.locator(".link.marked")).to_have_count(len(MATES))

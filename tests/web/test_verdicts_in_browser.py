@@ -309,4 +309,5 @@ def test_a_node_that_a_verdict_raises_says_why_and_marks_the_path(shapes, open_p
         clue = review.clue(review.position("dana"))
         page = open_page(f"{server.address}#node=dana")
         expect(page.locator(".reason")).to_contain_text("From your verdicts")
+        expect(page.locator("#network .legend")).to_contain_text("judged anomalous")
         assert page.locator("#events tr.marked").count() == len(clue.events) > 0

@@ -13,7 +13,7 @@ from oddnode.spelling import clip, counted
 from oddnode.web import summary
 from oddnode.web.alerts import Alerts
 from oddnode.web.events import ends_of, event_columns, event_counts, latest_events, outstanding_events
-from oddnode.web.evidence import clue_evidence, evidence_of, group_evidence, marked_events, neighbour_pairs
+from oddnode.web.evidence import clue_evidence, evidence_of, group_details, marked_events, neighbour_pairs
 from oddnode.web.index import attribute_words, in_order_of_id, index_of, own_words, standing_tags
 from oddnode.web.nodes import attributes_of, node_columns
 from oddnode.web.totals import bins_of, link_columns
@@ -100,7 +100,7 @@ class Desk:
     def group(self, number: int, most: int) -> Answer | None:
         if not 1 <= number <= len(self._case.groups):
             return None
-        details = {"evidence": [group_evidence(self._case, number)]}
+        details = group_details(self._case, number)
         return self._with_events(self._case.groups[number - 1], most, details)
 
     def decide(self, ids: list[str], action: str) -> bool:

@@ -14,8 +14,10 @@ from oddnode.graph import Graph
 from oddnode.spelling import counted
 from oddnode.verdicts.scored import Clue
 from oddnode.web.events import edge_rows, json_numbers
+from oddnode.web.nodes import attributes_of
 
 _MARKED = 2000  # events behind one reason; the page says how many more there are
+_COMPARED_MEMBERS, _COMPARED_COLUMNS = 200, 12
 
 
 def evidence_of(case: Case, nodes: np.ndarray) -> Iterator[dict[str, Any]]:
@@ -34,11 +36,15 @@ def evidence_of(case: Case, nodes: np.ndarray) -> Iterator[dict[str, Any]]:
         yield details | {"sentence": _sentence(case, node, found)} | _surroundings(case.graph, node, found)
 
 
-def group_evidence(case: Case, number: int) -> dict[str, Any]:
-    """The events behind a group's own kind of evidence, at all of its members."""
+def group_details(case: Case, number: int) -> dict[str, Any]:
+    """The events behind a group's kind of evidence, and the attributes by which to compare its members."""
     kind, members = case.kinds_and_groups[number - 1]
     findings = [each for node in members.tolist() for each in case.findings.at(node)]
-    return {"name": kind} | _marking(findings, kind)
+    compared = members[: _COMPARED_MEMBERS if case.graph.n_attributes <= _COMPARED_COLUMNS else 0]
+    return {
+        "evidence": [{"name": kind} | _marking(findings, kind)],
+        "member_attributes": [each["attributes"] for each in attributes_of(case.graph, compared)],
+    }
 
 
 def clue_evidence(clue: Clue) -> list[dict[str, Any]]:
@@ -72,12 +78,12 @@ def _habit(case: Case, node: int, findings: list[Finding]) -> dict[str, list[Any
     """What the node does apart from the events that are held against it, and the rows of those."""
     habits = getattr(case.model, "habits", None)
     if habits is None or case.graph.events is None:
-        return {"usual": [], "broken_by": []}
+        return {"usual": [], "against": []}
     odd = [finding.events for finding in findings if finding.flags or finding.kind == "habit"]
     rows = np.concatenate([np.empty(0, int), *odd])
     return {
         "usual": habits.usual(case.graph.events, node, without=rows),
-        "broken_by": rows[:_MARKED].tolist(),
+        "against": rows[:_MARKED].tolist(),
     }
 
 

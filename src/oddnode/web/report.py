@@ -13,7 +13,7 @@ from oddnode.explain.case import Case
 from oddnode.explain.table import records, table_of
 from oddnode.graph import Graph
 from oddnode.web.events import ends_of, event_columns, event_counts, latest_events, outstanding_events
-from oddnode.web.evidence import evidence_of, group_evidence, marked_events, neighbour_pairs
+from oddnode.web.evidence import evidence_of, group_details, marked_events, neighbour_pairs
 from oddnode.web.index import Tags, attribute_words, in_order_of_id, index_of, standing_tags
 from oddnode.web.nodes import attributes_of, node_columns
 from oddnode.web.page import as_json, page
@@ -96,12 +96,10 @@ def _cases(case: Case, groups: list[dict[str, Any]], share: float) -> dict[str, 
     is_listed = np.zeros(graph.n_nodes, bool)
     is_listed[listed] = True
     groups = [group for group in groups if is_listed[group["members"]].all()]
-    group_details = {
-        group["number"]: {"evidence": [group_evidence(case, group["number"])]}
-        for group in groups[: int(share * _EXPLAINED)]
-    }
+    numbers = [group["number"] for group in groups[: int(share * _EXPLAINED)]]
+    of_groups = {number: group_details(case, number) for number in numbers}
     cases = [(np.array([node]), details[node]) for node in explained.tolist()]
-    cases += [(case.groups[number - 1], found) for number, found in group_details.items()]
+    cases += [(case.groups[number - 1], found) for number, found in of_groups.items()]
     rows = [_events_of(graph, listed, int(share * _EVENTS))]
     for members, found in cases:
         found["bins"] = bins_of(graph, members)
@@ -117,7 +115,7 @@ def _cases(case: Case, groups: list[dict[str, Any]], share: float) -> dict[str, 
         "events": event_columns(case, events),
         "links": link_columns(graph, pairs),
         "details": details,
-        "group_details": group_details,
+        "group_details": of_groups,
     }
 
 

@@ -4,8 +4,22 @@ import { card, fill, html, oneTabStop, present, table } from "./dom.js";
 import { badge, badgesOf, nodeLink } from "./labels.js";
 import { ownColumns } from "./ledger.js";
 import { farEnd, hasArrow, totalsOf, touches } from "./links.js";
+import { isComplete } from "./subject.js";
 import { noteOf, VERDICTS } from "./tags.js";
-import { capital, commas, counted, figures, fixed, moment, money, nameOf, period, spaced, utc } from "./words.js";
+import {
+  capital,
+  clipped,
+  commas,
+  counted,
+  figures,
+  fixed,
+  moment,
+  money,
+  nameOf,
+  period,
+  spaced,
+  utc,
+} from "./words.js";
 
 const FIRST_MEMBERS = 200;
 const BREACHES = 3;
@@ -60,11 +74,16 @@ export function evidenceCard(subject, onHighlight) {
   return parts.length > 0 && card("evidence", "Evidence", null, parts.filter(isTelling).map(entry), others);
 }
 
-/** What a node usually does, beside the events that broke with that. */
-export function habitCard({ details: { habit }, events, item }) {
-  const rows = new Set(habit?.broken_by);
-  const isBreach = (event) => rows.has(event.row) && touches(event, item) && hasArrow(event);
-  const broken = events.filter(isBreach).sort((a, b) => b.score - a.score || b.amount - a.amount);
+/** What a node usually does, beside the events that are held against it. Only a habit finding says that they broke it. */
+export function habitCard(subject) {
+  const { events, item } = subject;
+  const { habit, evidence } = subject.details;
+  if (!habit?.usual.length) return null;
+  const rows = new Set(habit.against);
+  const own = events.filter((event) => touches(event, item) && hasArrow(event));
+  const odd = own.filter((event) => rows.has(event.row)).sort((a, b) => b.score - a.score || b.amount - a.amount);
+  const usual = odd.length > 0 && odd.length === own.length && isComplete(subject) ? ["did nothing else"] : habit.usual;
+  const isBroken = evidence.some((part) => part.name === "habit" && part.text);
   const breach = (event) =>
     html("li", [
       html("b", totalsOf([event], money)),
@@ -72,18 +91,17 @@ export function habitCard({ details: { habit }, events, item }) {
       nameOf(farEnd(event, item)),
       html("p.own", html("time", moment(event.time)), ownColumns(event)),
     ]);
-  return (
-    habit?.usual.length > 0 &&
-    card("habit", "Habit", broken.length > 0 && html("span.aside", "apart from what broke it"), [
-      html(
-        "ul",
-        habit.usual.map((line) => html("li", capital(line))),
-      ),
-      broken.length > 0 && [html("h4", "What broke it"), html("ol", broken.slice(0, BREACHES).map(breach))],
-      broken.length > BREACHES &&
-        html("p.legend", `And ${commas(broken.length - BREACHES)} more, in the table of events.`),
-    ])
-  );
+  return card("habit", "Habit", odd.length > 0 && html("span.aside", "without the events below"), [
+    html(
+      "ul",
+      usual.map((line) => html("li", capital(line))),
+    ),
+    odd.length > 0 && [
+      html("h4", isBroken ? "What broke it" : "To compare with"),
+      html("ol", odd.slice(0, BREACHES).map(breach)),
+    ],
+    odd.length > BREACHES && html("p.legend", `And ${commas(odd.length - BREACHES)} more, in the table of events.`),
+  ]);
 }
 
 /** The alerts that a monitor raised on a node, latest first. */
@@ -121,14 +139,20 @@ export function attributesCard({ attributes = [], more_attributes: more, differe
   ]);
 }
 
-export function membersCard({ members }) {
+export function membersCard({ members, details: { member_attributes: attributes = [] } }) {
   const body = html("div");
-  const row = (node) =>
+  const pair = ([name, value]) => html("span", html("span.soft", `${name} `), clipped(value));
+  const row = (node, at) =>
     html(
       "tr",
       html("td.number.soft", node.rank && commas(node.rank)),
       html("td.member", nodeLink(node), badgesOf(node)),
-      html("td", html("p.soft", node.reason), noteOf(node) && html("p.note", `“${noteOf(node)}”`)),
+      html(
+        "td",
+        html("p.soft", node.reason),
+        html("p.own", attributes[at]?.map(pair)),
+        noteOf(node) && html("p.note", `“${noteOf(node)}”`),
+      ),
     );
   function draw(count) {
     const more =

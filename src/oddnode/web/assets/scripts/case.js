@@ -8,7 +8,7 @@ import { badge, badgesOf, beyondReport, groupTitle } from "./labels.js";
 import { networkCard } from "./network.js";
 import { about } from "./run.js";
 import { isComplete } from "./subject.js";
-import { has, standing, verdictOf, VERDICTS } from "./tags.js";
+import { has, index, standing, verdictOf, VERDICTS } from "./tags.js";
 import { capital, clipped, commas, counted, fixed, idBeside, nameOf, period, typeOf } from "./words.js";
 
 export let openCase = null;
@@ -25,6 +25,12 @@ function groupHeading(group) {
   return { title: groupTitle(group), badges: badgesOf(group), facts };
 }
 
+function groupLink(number) {
+  const group = index.groups.find((each) => each.number === number);
+  const text = `Group ${number}${group ? ` (${groupTitle(group).toLowerCase()})` : ""}`;
+  return html("a", { href: addressWith({ node: "", group: number }) }, text);
+}
+
 function nodeHeading(node) {
   const facts = [
     idBeside(node),
@@ -33,7 +39,7 @@ function nodeHeading(node) {
     node.rank && `score ${fixed(node.score)}`,
     period(node),
     VERDICTS[node.label] && `labelled ${VERDICTS[node.label]}`,
-    node.group > 0 && html("a", { href: addressWith({ node: "", group: node.group }) }, `Group ${node.group}`),
+    node.group > 0 && groupLink(node.group),
   ];
   const flag = has(node, "flagged") ? badge("flagged", "flagged") : html("span.badge", "not flagged");
   return { title: nameOf(node), badges: [!verdictOf(node) && flag, badgesOf(node)], facts };

@@ -100,11 +100,13 @@ function networkKey(subject, picture) {
     ? "Click a node to follow it, or + to expand it."
     : "Click a node to open it.";
   return [
-    key(".box.flagged", "flagged", "flagged"),
+    key(".box.flagged:not(.anomalous)", "suspected", "flagged"),
+    key(".box.anomalous", "flagged", "judged anomalous"),
+    key(".box.normal", "normal", "judged normal"),
     key(".link.marked", "marked", subject.marks.length ? "behind the reason" : "suspicious edge"),
     key(".link.shared", "shared", "identifier"),
     key(".link.against", "against", "negative rating"),
-    key(".link.among", "among", "between partners"),
+    key(".link.among:not(.marked)", "among", "between partners"),
     html("span.hint", hint),
     picture.querySelector(".more") &&
       html("span", "Partners behind the reason are drawn first, then flagged ones, then the largest."),

@@ -69,8 +69,10 @@ function nodeBox({ node, notes: given, isRoot }, label, width) {
   ]);
 }
 
-function moreBox({ more, parent, hidden: [{ side }] }, width, { showMore, isPartial }) {
-  const who = side ? (side < 0 ? " in" : " out") : "";
+function moreBox({ more, parent, hidden }, width, { showMore, isPartial }) {
+  const [{ node, ties }] = hidden;
+  const isIdentifier = ties[0].relation.link && ties[0].target === node;
+  const who = isIdentifier ? ` identifier${more > 1 ? "s" : ""}` : { "-1": " in", 0: "", 1: " out" }[hidden[0].side];
   const text = `${isPartial(parent.node) ? "over " : ""}${commas(more)} more${who}`;
   const label = svg("text", { x: width / 2, y: 27 }, text);
   return svgButton("a.more", text, () => showMore(parent.node), frame(width), label);
