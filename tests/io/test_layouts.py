@@ -64,6 +64,25 @@ def test_ends_that_make_no_graph_are_questioned(payments):
         read_graph(receipts)
 
 
+def test_customers_pay_neither_their_own_cards_nor_invoices_their_goods(payments):
+    ids = {"customer_id": payments["payer"], "card_id": "c" + payments["payer"], "amount": payments["amount"]}
+    with pytest.raises(
+        OddnodeError, match=r"each 'card_id' has just one.*such as: \S+ customer_id \S+ Outlet"
+    ):
+        read_graph(ids | {"Outlet": "m" + payments["payee"]})
+    lines = {"InvoiceNo": payments.index // 4 + 1000, "StockCode": payments["payee"]}
+    with pytest.raises(OddnodeError, match="Cannot tell two columns"):
+        read_graph(lines | {"CustomerID": payments["payer"].str[1:]})
+
+
+def test_gross_is_the_amount_a_symbol_may_be_no_currency_and_a_dispute_is_no_evidence(payments):
+    rows = payments.rename(columns={"amount": "Gross"}).assign(Fee=0.3, Net=payments["amount"] - 0.3)
+    kinds = np.resize(["rent", "loan"], len(rows))
+    graph = read_graph(rows.assign(k_symbol=kinds, dispute_reason=kinds))
+    check_payments(graph, payments)
+    assert (len(graph.events.relations), list(graph.events.categories)) == (1, ["k_symbol"])
+
+
 def test_a_question_shows_every_column_and_the_likely_pairs(payments):
     ids = {"user_id": payments["payer"], "merchant_id": "m" + payments["payee"]}
     ids |= {"card number": "c" + payments["payer"], "device_id": "d" + payments["payer"]}

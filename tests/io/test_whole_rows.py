@@ -143,6 +143,10 @@ def test_rows_that_differ_or_have_no_id_all_stay(cards, change):
         ("success", 1, 0),
         ("is_failed", "no", "yes"),
         ("result", "OK", "timed out"),
+        ("gateway_response", "approved", "Do not honor"),
+        ("response_code", "00", "51"),
+        ("ResultCode", 0, 1),
+        ("card_declined", "N", "Y"),
     ],
 )
 def test_a_failed_attempt_moves_no_money_and_stays(payments, same, name, good, bad):
@@ -181,6 +185,33 @@ def test_of_two_outcomes_the_one_that_tells_of_failures_counts(payments):
     results = np.resize(["approved", "approved", "declined", "approved"], len(payments))
     events = read_graph(payments.assign(status="posted", result=results)).events
     assert (list(events.categories), np.count_nonzero(events.marks)) == (["status"], 100)
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("cvv_result", ["approved", "failed"]),
+        ("account_blocked", [0, 1]),
+        ("mfa_result", ["MFA completed", "MFA not required", "MFA not required"]),
+        ("response_code", [200, 200, 404]),
+    ],
+)
+def test_the_outcome_of_something_else_fails_no_payment(payments, name, values):
+    events = read_graph(payments.assign(**{name: np.resize(values, len(payments))})).events
+    assert (list(events.categories), events.marks) == ([name], None)
+
+
+@pytest.mark.parametrize(
+    "marked",
+    [
+        {"approved": ["Y", "N", "Y", "Y"], "is_refund": ["N", "N", "Y", "N"]},
+        {"Record Type": ["Settled", "Refused", "Refunded", "Failed payment fee"]},
+    ],
+)
+def test_failures_and_refunds_are_both_found(payments, marked):
+    events = read_graph(payments.assign(**{name: cells * 100 for name, cells in marked.items()})).events
+    rows = events.origins(slice(None))[1] - 1
+    assert events.marks.tolist() == np.array([0, FAILED, REVERSAL, 0])[rows % 4].tolist()
 
 
 def test_a_negative_weight_stays_a_number(payments):

@@ -15,7 +15,7 @@ from oddnode.io.schema import names
 from oddnode.io.schema.cells import Cells, key_sql
 from oddnode.io.schema.description import MEASURES
 from oddnode.io.schema.links import only_used, read_links, recoded
-from oddnode.io.schema.meanings import is_credit, is_reversal, level, outcome_mark
+from oddnode.io.schema.meanings import MARKS, is_credit, level
 from oddnode.io.schema.roles import Roles
 from oddnode.io.schema.sides import sides_of
 from oddnode.io.schema.spellings import plain
@@ -92,13 +92,9 @@ def _details(roles: Roles, cells: Cells, notes: list[str]) -> Details:
     details.categories = {roles.titles[at]: _category(cells, at) for at in roles.columns("category", "type")}
     for at in roles.columns("label"):
         details.labels = _labels(roles, cells, at)
-    for at in roles.columns("outcome"):
-        details.marks = _outcomes(roles, cells, at, notes)
-    for at in roles.columns("type"):
-        codes, levels = details.categories[roles.titles[at]]
-        marks = take(REVERSAL * np.array([*map(is_reversal, levels), 0], np.uint8), codes)
+    for at in roles.columns(*MARKS):
+        marks = _marks(roles, cells, at, notes)
         details.marks = marks if details.marks is None else marks | details.marks
-        notes.append(f"{table.name}: {counted(np.count_nonzero(marks), 'refund')} by {roles.titles[at]!r}.")
     if roles.is_ledger or entry.sign in ("reversal", "ignored"):
         _follow_the_money(details, roles, cells, notes)
     return details
@@ -121,17 +117,19 @@ def _labels(roles: Roles, cells: Cells, at: int) -> np.ndarray:
     return take(np.append(verdicts, -1).astype(np.int8), codes)
 
 
-def _outcomes(roles: Roles, cells: Cells, at: int, notes: list[str]) -> np.ndarray:
-    table, (texts, (codes,)) = roles.table, cells.spellings(at)
+def _marks(roles: Roles, cells: Cells, at: int, notes: list[str]) -> np.ndarray:
+    """What a column of outcomes or types says of each row."""
+    table, role, (texts, (codes,)) = roles.table, roles.of[at], cells.spellings(at)
     with table.blaming(at):
-        by_text = [outcome_mark(table.columns[at], text) for text in texts]
-    marks = take(np.array([*by_text, 0], np.uint8), codes)
+        by_text = np.array([MARKS[role](table.columns[at], text) for text in texts], np.uint8)
+    marks = take(np.append(by_text, np.uint8(0)), codes)
     for mark, meaning in ((FAILED, "failed"), (REVERSAL, "reversed")):
         if mark in by_text:
-            rows = counted(np.count_nonzero(marks == mark), "row")
-            words = np.compress(np.equal(by_text, mark), texts)
-            notes.append(f"{table.name}: {rows} {meaning} ({listed(words)}), and so moved nothing.")
-    if len(others := np.compress(np.equal(by_text, 0), texts)) > 1:
+            rows, words = counted(np.count_nonzero(marks == mark), "row"), np.compress(by_text == mark, texts)
+            notes.append(
+                f"{table.name}: {rows} {meaning} ({roles.titles[at]}: {listed(words)}), and so moved nothing."
+            )
+    if role == "outcome" and len(others := np.compress(by_text == 0, texts)) > 1:
         notes.append(f"{table.name}: these outcomes count as gone through: {listed(others)}.")
     return marks
 

@@ -17,7 +17,7 @@ from oddnode.io.ids import tidy_id
 from oddnode.io.schema import spellings
 from oddnode.io.schema.description import MEASURES
 from oddnode.io.schema.links import identifier
-from oddnode.io.schema.meanings import is_reversal, level, outcome_mark
+from oddnode.io.schema.meanings import MARKS, level
 from oddnode.io.schema.times import as_seconds
 from oddnode.io.schema.values import Misfit, is_missing
 from oddnode.monitor.rows import Rows, link_order
@@ -177,10 +177,10 @@ class _Layout:
         )
 
     def _values_and_mark(self, record: Record) -> tuple[list[float], int]:
-        values, outcome = [self._number(record[name]) for name in self.measures], self.named.get("outcome")
-        mark = outcome_mark(outcome, text) if outcome and (text := _text(record[outcome])) else 0
-        if "type" in self.named and is_reversal(level(_text(record[self.named["type"]]))):
-            mark |= REVERSAL
+        values, mark = [self._number(record[name]) for name in self.measures], 0
+        for name, role in self.entry["columns"].items():
+            if role in MARKS and (text := _text(record[name])):
+                mark |= MARKS[role](name, text)
         if (amount := self.counted["amount"]) and values[self.measures.index(amount)] < 0:
             if self.entry.get("sign") != "reversal":
                 raise _Doubt

@@ -5,7 +5,6 @@ from contextlib import suppress
 import numpy as np
 
 from oddnode.errors import OddnodeError, unknown
-from oddnode.graph.batches import take
 from oddnode.io.database import identifier
 from oddnode.io.limits import check_rows
 from oddnode.io.notes import listed
@@ -13,7 +12,7 @@ from oddnode.io.schema import names
 from oddnode.io.schema.cells import Cells
 from oddnode.io.schema.description import NUMBERS, ROLES
 from oddnode.io.schema.ends import check_ends, end_columns, log_ends
-from oddnode.io.schema.ledgers import infer_direction, infer_refunds, infer_two_columns, is_statement, sign_of
+from oddnode.io.schema.ledgers import infer_direction, infer_two_columns, infer_type, is_statement, sign_of
 from oddnode.io.schema.meanings import are_outcomes, outcome_mark
 from oddnode.io.schema.measures import currency_columns, infer_by_sample, infer_by_values, infer_currency
 from oddnode.io.schema.roles import Options, Roles
@@ -78,7 +77,7 @@ def infer_edges(roles: Roles, cells: Cells, bipartite: bool | None) -> None:
     check_ends(roles, cells)
     if entry.sign is None and roles.columns("amount", "debit"):
         entry.sign = sign_of(roles, cells)
-    infer_refunds(roles, cells)
+    infer_type(roles, cells)
     _check_label(roles, cells)
     if roles.columns(*NUMBERS):
         entry.decimal_mark = table.decimal_mark
@@ -129,22 +128,23 @@ def _infer_categories(roles: Roles, cells: Cells) -> None:
             roles.leave_out(at, "may give a label away")
         else:
             roles.of[at] = "category"
-    _infer_outcome(roles, cells)
+    _infer_outcomes(roles, cells)
     infer_direction(roles, cells)
 
 
-def _infer_outcome(roles: Roles, cells: Cells) -> None:
-    """Of several categories that hold outcomes, the one that marks most rows."""
-    n_marked = {}
-    for at in [] if roles.columns("outcome") else sorted(set(roles.columns("category")) - roles.stated):
+def _infer_outcomes(roles: Roles, cells: Cells) -> None:
+    """The categories that hold outcomes and mark some rows. If none marks any, the first may do so later."""
+    if roles.columns("outcome"):
+        return
+    marks_some = {}
+    for at in roles.guessed("category"):
         name, (texts, (codes,)) = roles.table.columns[at], cells.spellings(at)
         spread_out = [texts[code] for code in codes[:: len(codes) // SAMPLE_ROWS + 1].tolist() if code >= 0]
         if are_outcomes(name, spread_out or texts):
             with suppress(Misfit):  # a rare code among the words
-                marked = np.array([*(outcome_mark(name, text) > 0 for text in texts), False])
-                n_marked[at] = int(np.count_nonzero(take(marked, codes)))
-    if n_marked:
-        roles.of[max(n_marked, key=n_marked.__getitem__)] = "outcome"
+                marks_some[at] = max(outcome_mark(name, text) for text in texts) > 0
+    outcomes = [at for at in marks_some if marks_some[at]] or list(marks_some)[:1]
+    roles.of |= dict.fromkeys(outcomes, "outcome")
 
 
 def _infer_time_unit(roles: Roles, cells: Cells) -> None:
@@ -168,6 +168,8 @@ def _how(roles: Roles) -> list[str]:
     is_unsure = len(titles) == 2 and table.headed and not any(map(names.is_role, titles))
     if is_unsure and roles.columns("amount") and not roles.is_ledger:
         sentences.append(f"Amounts go from {titles[0]!r}; if not, give --source-column.")
+    if len(roles.guessed("number")) > 1 and not roles.columns("amount", "debit", "rating"):
+        sentences.append("No measure is taken for the amount; if one is, give --amount-column.")
     for role in (role for role in ROLES["edges"] if role not in ("source", "target", "link", "ignore")):
         if columns := roles.columns(role):
             unit = f" ({roles.entry.time_unit})" if role == "time" and roles.entry.time_unit else ""

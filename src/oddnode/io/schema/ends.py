@@ -1,12 +1,13 @@
 """Which two columns of an edge table hold the ends. A guess needs evidence, or it is refused."""
 
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from itertools import combinations, pairwise
 
 import numpy as np
 
 from oddnode.errors import OddnodeError
+from oddnode.graph.batches import in_batches
 from oddnode.io.notes import listed
 from oddnode.io.schema import names
 from oddnode.io.schema.cells import Cells
@@ -72,11 +73,23 @@ def check_ends(roles: Roles, cells: Cells) -> None:
         return
     made = f"In {table.name}, {titles[0]!r} and {titles[1]!r} as the ends would make"
     if len(ids) <= _FEW_VALUES and not all(map(names.is_plain_end, titles)):
-        raise _question(table, f"{made} only {len(ids)} nodes of {table.n_rows:,} rows")
+        raise _question(table, f"{made} only {len(ids)} nodes of {table.n_rows:,} rows", roles.ends)
     if len(ids) > table.n_rows:
         for title, end in zip(titles, ends, strict=True):
             if not names.is_heading(title) and (np.bincount(end + 1)[1:] < 2).all() and table.headed:
-                raise _question(table, f"{made} a node of every {title!r}, which no two rows share")
+                raise _question(
+                    table, f"{made} a node of every {title!r}, which no two rows share", roles.ends
+                )
+    if roles.columns("amount") and not any(map(names.is_role, titles)) and _are_owned(*ends, len(ids)):
+        problem = f"{made} no network, since each {titles[1]!r} has just one {titles[0]!r}"
+        raise _question(table, problem, roles.ends)
+
+
+def _are_owned(sources: np.ndarray, targets: np.ndarray, n_ids: int) -> bool:
+    """Whether all the rows of each target have one source, as those of a customer's own card do."""
+    owners = np.empty(n_ids + 1, sources.dtype)
+    owners[targets] = sources
+    return all(in_batches(lambda rows: (owners[targets[rows]] == sources[rows]).all(), len(sources)))
 
 
 def varied_ids(table: Table) -> list[int]:
@@ -92,12 +105,13 @@ def varied_ids(table: Table) -> list[int]:
     ]
 
 
-def _question(table: Table, problem: str) -> OddnodeError:
+def _question(table: Table, problem: str, refused: Collection[int] = ()) -> OddnodeError:
     """Ask for the ends. The likeliest pairs share values, or are named for nodes."""
 
-    def unlikeliness(pair: tuple[int, int]) -> tuple[bool, int]:
+    def unlikeliness(pair: tuple[int, int]) -> tuple[bool, bool, int]:
         first, second = (set(table.sample[at]) for at in pair)
-        return not _shared(first, second), -sum(names.is_heading(table.columns[at]) for at in pair)
+        n_headings = sum(names.is_heading(table.columns[at]) for at in pair)
+        return set(pair) == set(refused), not _shared(first, second), -n_headings
 
     pairs = sorted(combinations(varied_ids(table), 2), key=unlikeliness)[:3]
     quoted = [[shlex.quote(table.columns[at]) for at in pair] for pair in pairs]
@@ -271,7 +285,9 @@ def _is_classic(table: Table, columns: list[int]) -> bool:
         return True
     first = [int(cell) for cell in table.sample[columns[0]] if cell.isdecimal()]
     counting = len(first) > 9 and all(b == a + 1 for a, b in pairwise(first))
-    return not counting and all(is_number(cell) for at in columns[2:] for cell in table.sample[at][:1])
+    are_numbers = all(is_number(cell) for at in columns[2:] for cell in table.sample[at][:1])
+    has_more_nodes = any(names.is_heading(table.columns[at]) for at in columns[2:])
+    return are_numbers and not counting and not has_more_nodes
 
 
 def _check_not_matrix(table: Table) -> None:

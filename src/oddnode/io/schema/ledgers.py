@@ -7,7 +7,7 @@ import numpy as np
 from oddnode.io.schema import names
 from oddnode.io.schema.cells import Cells
 from oddnode.io.schema.ends import varied_ids
-from oddnode.io.schema.meanings import is_reversal, side_of
+from oddnode.io.schema.meanings import side_of, type_mark
 from oddnode.io.schema.roles import Roles
 from oddnode.io.schema.spellings import is_number
 from oddnode.io.schema.values import is_missing
@@ -54,7 +54,7 @@ def infer_direction(roles: Roles, cells: Cells) -> None:
         return
     has_accounts = names.is_counterparty(titles[1]) or names.is_account(titles[0])
     is_signed = any((cells.measure(at) < 0).any() for at in roles.columns("amount"))
-    for at in sorted(set(roles.columns("category")) - roles.stated):
+    for at in roles.guessed("category"):
         name, sides = table.columns[at], {side_of(text) for text in cells.spellings(at).texts}
         is_named = names.is_direction(name) and sides != {None}
         could_be = has_accounts and names.words(name)[-1:] in _KINDS and "card" not in names.key(name)
@@ -63,13 +63,14 @@ def infer_direction(roles: Roles, cells: Cells) -> None:
             return
 
 
-def infer_refunds(roles: Roles, cells: Cells) -> None:
+def infer_type(roles: Roles, cells: Cells) -> None:
     """Outside a ledger, a category such as `type` may be all that tells a refund from a payment."""
     if roles.is_ledger or roles.columns("type") or not roles.columns("amount"):
         return
-    for at in sorted(set(roles.columns("category")) - roles.stated):
-        is_kind = names.words(roles.table.columns[at])[-1:] in _KINDS
-        if is_kind and any(map(is_reversal, cells.spellings(at).texts)):
+    for at in roles.guessed("category"):
+        name = roles.table.columns[at]
+        is_kind = names.words(name)[-1:] in _KINDS
+        if is_kind and any(type_mark(name, text) for text in cells.spellings(at).texts):
             roles.of[at] = "type"
             return
 

@@ -4,17 +4,19 @@ import re
 
 from oddnode.graph.events import FAILED, REVERSAL
 from oddnode.io.schema import names
-from oddnode.io.schema.spellings import plain
+from oddnode.io.schema.spellings import number, plain
 from oddnode.io.schema.values import NULL_MARKERS, Misfit, boolean, is_missing, tidied
 
-_FAILED = re.compile(
-    r"declin|fail|reject|den(y|ied)|cancel|error|\bblock(ed)?\b|refus|insufficient|invalid|expired"
-    r"|timed? ?out|unsuccess|unauthori|incomplete|\bnot\b|\bvoid|^drop(ped)?$|abort"
-)
-_REVERSED = re.compile(r"revers|revert|refund|\breturned")
 _SUCCEEDED = re.compile(
-    r"succe|complet|approv|accept|settled|posted|booked|\bpaid|allow|authori|captured|^ok$"
+    r"succe|complet|approv|accept|settled|posted|booked|\bpaid|allow|authori|captured|\bok$"
 )
+_FAILED = re.compile(
+    r"declin|fail|reject|den(y|ied)|cancel|error|\bblock(ed)?\b|refus|insufficient|\bnsf\b|invalid|expired"
+    r"|timed? ?out|unsuccess|unauthori|unpaid|incomplete|\bvoid|^drop(ped)?$|abort"
+    rf"|\bnot (hono|permit|sufficient|enough|found|{_SUCCEEDED.pattern})"
+)
+_REVERSED = re.compile(r"revers|revert|refund|\breturned|^return$")
+_REFUSALS = ("declined", "failed", "refused", "rejected", "denied", "cancelled", "canceled", "voided")
 _SIDES = {
     **dict.fromkeys(
         ["d", "dr", "db", "debit", "dbit", "out", "outgoing", "withdrawal", "s", "soll", "-"], "debit"
@@ -33,6 +35,8 @@ def level(text: str) -> str:
 
 def outcome_mark(column: str, text: str) -> int:
     """FAILED, REVERSAL or 0. Yes and no answer the column's name, as in `success` and `declined`."""
+    if names.is_return_code(column):
+        return FAILED * (number(".", text) != 0 and not is_missing(text))
     if (answer := boolean(text)) is not None:
         named = _mark_of(column)
         return named * int(answer) if named else FAILED * int(not answer)
@@ -41,17 +45,25 @@ def outcome_mark(column: str, text: str) -> int:
     return _mark_of(text)
 
 
+def type_mark(column: str, text: str) -> int:
+    """The same for a row's type, where a "failed payment fee" has not failed itself."""
+    return FAILED if _words(text) in _REFUSALS else _mark_of(text) & REVERSAL
+
+
+MARKS = {"outcome": outcome_mark, "type": type_mark}  # by role
+
+
 def are_outcomes(column: str, cells: list[str]) -> bool:
-    """Whether the column is named for an outcome, and most of these cells are plainly one."""
+    """Whether the column is named for the event's own outcome, and most of these cells are plainly one."""
     cells = [cell for cell in cells if not is_missing(cell)]
+    if names.is_of_another_thing(column):
+        return False
+    if names.is_return_code(column):
+        return 2 * sum(number(".", cell) == 0 for cell in cells) > len(cells)
     if cells and all(boolean(cell) is not None for cell in cells):
         return _is_outcome("".join(names.words(column)[-1:]))
     is_named = names.is_outcome(column) and not any(cell.strip().isdecimal() for cell in cells)
     return is_named and 2 * sum(map(_is_outcome, cells)) > len(cells)
-
-
-def is_reversal(text: str) -> bool:
-    return _mark_of(text) == REVERSAL
 
 
 def side_of(text: str) -> str | None:

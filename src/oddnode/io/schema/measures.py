@@ -103,7 +103,7 @@ def infer_currency(roles: Roles) -> None:
     if columns and amount is not None:
         roles.of[min(columns, key=lambda at: (abs(at - amount), at < amount))] = "currency"
     if len(columns) > 1:
-        for at in set(roles.columns("number")) - roles.stated:
+        for at in roles.guessed("number"):
             if names.is_amount(roles.table.columns[at]):
                 roles.leave_out(at, "may be in another currency")
 

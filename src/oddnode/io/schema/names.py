@@ -38,18 +38,24 @@ _LABELS = _set(
     "gnd groundtruth fraud fraudulent fraudster anomalous outlier illicit laundering sar spam spammer "
     "verdict attack"
 )
-_AMOUNTS = ("amount", "amt", "value", "spend", "price", "cost", "bytes", "total", "weight")  # likeliest first
+# Likeliest first.
+_AMOUNTS = ("amount", "amt", "value", "spend", "price", "cost", "bytes", "total", "weight", "gross")
 _RATINGS = _set("rating stars")
 _COUNTS = _set("count counts cnt n times frequency freq")
 _QUANTITIES = frozenset(_AMOUNTS) | _set("count quantity fee")
-_CURRENCIES = _set("currency ccy währung waehrung devise moneda asset symbol")
+_CURRENCIES = _set("currency ccy währung waehrung devise moneda asset")
+_TOKENS = _set("symbol tokensymbol coinsymbol tokenaddress contractaddress")
 _TIMES = _set("time timestamp ts date datetime day step timestep epoch unixtime year month hour created")
 _CODES = _set(
     "id uuid key no number ref reference txid edgeid zip zipcode postcode plz code class type category "
     "community cluster bank branch mcc phone telephone mobile iban ssn"
 )
-_EDGE_CODES = _set("port sport dport protocol proto status group version")
-_TELLTALES = _LABELS | _set("label anomaly typology alert case chargeback suspicious malicious")
+_EDGE_CODES = _set("port sport dport dsport protocol proto status group version mode")
+_TELLTALES = _LABELS | _set(
+    "label anomaly typology alert case chargeback dispute disputed suspicious malicious takeover "
+    "compromised scam"
+)
+_CHECKS = _set("review kyc screening verification cvv cvc avs ds refund delivery shipping email")
 _EXTRAS = _set("fee tax commission foreign")  # beside the amount itself
 _EVENTS = "edge|event|tx|txn|trans|transaction|transfer|payment|login|flow|receipt|journal|entry|request"
 SIDES = ("debit", "credit")
@@ -129,7 +135,7 @@ def amount_rank(name: str) -> int | None:
 
 def is_money(name: str) -> bool:
     """Unlike a weight or a value, which may be a score that is as often below zero as above."""
-    return not _set("amount amt spend price cost total").isdisjoint(words(name))
+    return not _set("amount amt spend price cost total gross").isdisjoint(words(name))
 
 
 def side_named(name: str) -> str | None:
@@ -162,6 +168,17 @@ def is_outcome(name: str) -> bool:
     return not _set("status outcome result state action response decision").isdisjoint(words(name)[-1:])
 
 
+def is_return_code(name: str) -> bool:
+    """Whether 0 in this column stands for success, as in a card network's `response_code`."""
+    return bool(re.search(r"(response|resp|result|error)code$", key(name)))
+
+
+def is_of_another_thing(name: str) -> bool:
+    """Whether this tells of a party or of a side matter, as `card_status` and `cvv_failed` do."""
+    *qualifiers, last = words(name) or ("",)
+    return last != "declined" and not (_NODES | _THINGS | _CHECKS).isdisjoint(qualifiers[-1:])
+
+
 def is_event_id(name: str) -> bool:
     return bool(
         re.fullmatch(rf"({_EVENTS})?(u?u?id|guid|hash)|({_EVENTS})(no|num|number|ref|reference)", key(name))
@@ -182,7 +199,7 @@ def is_rate(name: str) -> bool:
 
 
 def is_currency(name: str) -> bool:
-    return not _CURRENCIES.isdisjoint(words(name)) or key(name) in ("tokenaddress", "contractaddress")
+    return not _CURRENCIES.isdisjoint(words(name)) or key(name) in _TOKENS
 
 
 def is_id(name: str) -> bool:

@@ -10,7 +10,8 @@ from oddnode.io.schema import names
 from oddnode.io.schema.description import Entry
 from oddnode.io.table import Table
 
-_SHARED_ROLES = ("number", "boolean", "date", "category", "text", "link", "ignore")  # of several columns
+# The roles that several columns may have.
+_SHARED_ROLES = ("number", "boolean", "date", "category", "text", "outcome", "link", "ignore")
 
 
 class Roles:
@@ -61,6 +62,9 @@ class Roles:
 
     def columns(self, *roles: str) -> list[int]:
         return sorted(at for at, role in self.of.items() if role in roles)
+
+    def guessed(self, role: str) -> list[int]:
+        return [at for at in self.columns(role) if at not in self.stated]
 
     def column(self, role: str) -> int | None:
         return next(iter(self.columns(role)), None)
