@@ -2,6 +2,7 @@
 
 import json
 import re
+import socket
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ from oddnode import OddnodeError, read_graph
 from oddnode.cli import run
 from oddnode.graph.events import FAILED
 from oddnode.io import read_again
-from oddnode.io.loading import load
+from oddnode.io.loading import graph_of, load
 from oddnode.io.opening import Opened
 from oddnode.io.schema.description import Description
 
@@ -74,6 +75,10 @@ def test_a_query_keeps_codes_and_may_parse_text_itself(described):
         ("select *, payer::int from input", "", "the sql fails .*Could not convert"),
         ("from read_csv('{folder}/e.csv')", "", "may read no file and no network"),
         ("from glob('{folder}/*')", "", "may read no file and no network"),
+        ("from '{folder}/e.csv'", "", "may read no file and no network"),
+        ("select *, (from read_text('{folder}/e.csv') select content) from input", "", "may read no file"),
+        ("from query('from read_blob(''{folder}/e.csv'')')", "", "may read no file and no network"),
+        ("attach '{folder}/other.db'", "", "not one query"),
         ("copy input to '{folder}/copy.csv'", "", "not one query"),
         ("set enable_external_access = true; from input", "", "not one query"),
         ("from input", "sql_types.amount = 'money'", "type of 'amount'"),
@@ -89,6 +94,15 @@ def test_a_fault_gets_one_line_and_nothing_is_written(described, tmp_path, capsy
     assert "\n" not in str(caught.value)
     assert run(["convert", str(path), "-o", str(tmp_path / "graph")]) == 1
     assert sorted(file.name for file in tmp_path.iterdir()) == ["e.csv", "g.toml"]
+
+
+def test_a_query_reaches_no_server(described):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        server.setblocking(False)
+        with pytest.raises(OddnodeError, match="may read no file and no network"):
+            read_graph(described(f"from read_csv('http://127.0.0.1:{server.getsockname()[1]}/e.csv')"))
+        with pytest.raises(BlockingIOError):
+            server.accept()
 
 
 def test_describe_keeps_a_query_and_the_rules(described, tmp_path):
@@ -117,7 +131,7 @@ def test_loading_needs_nothing_but_the_description(payments, save):
     )
     graph = read_graph(edges, nodes, link_on="device")
     with Opened() as opened:
-        again = load(Description.from_data(json.loads(json.dumps(graph.description))), opened)
+        again = graph_of(load(Description.from_data(json.loads(json.dumps(graph.description))), opened))
     assert again.fingerprint == graph.fingerprint
 
 
@@ -145,8 +159,9 @@ def test_later_rows_may_be_none_but_not_of_other_columns(payments):
 
 def test_the_manuals_queries_do_what_it_says(described):
     manual = (Path(__file__).parents[2] / "docs/description.md").read_text(encoding="utf-8")
-    text = "payer,payee,amount,code\na,b,250,00\nb,c,100,51\n"
+    text = "id,time,payer,payee,amount,code\nt1,1,a,b,250,00\nt1,2,b,c,100,51\n"
     queries = re.findall(r"`(select .*?)`", manual)
-    cents, codes = (read_graph(described(sql, text=text)).events for sql in queries)
+    cents, codes, latest = (read_graph(described(sql, text=text)).events for sql in queries)
     assert cents.amounts.tolist() == [2.5, 1]
     assert codes.marks.tolist() == [0, FAILED]
+    assert latest.origins(slice(None))[1].tolist() == [2]

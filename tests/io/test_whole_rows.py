@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from oddnode import OddnodeError, read_graph
+from oddnode.cli import run
 from oddnode.engine.scratch import spilling
 from oddnode.graph.events import FAILED, NO_SOURCE, NO_TARGET, REVERSAL
 from oddnode.io import write_graph
@@ -74,6 +75,22 @@ def test_rows_lead_back_through_folders_frames_and_a_graph_folder(cards, tmp_pat
     for each in (graph, read_graph(tmp_path / "graph"), read_graph(tmp_path / "graph", directed=True)):
         assert (len(each.events), each.fingerprint) == (len(cards), graph.fingerprint)
         check_origins(each, parts)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("options", [[], ["--ray", "local"]], ids=["alone", "ray"])
+def test_event_scores_lead_back_out_of_core_and_through_ray(cards, tmp_path, monkeypatch, options):
+    monkeypatch.setattr("oddnode.graph.batches.BATCH", 64)
+    monkeypatch.chdir(tmp_path)
+    shuffled = cards.sample(frac=1, random_state=0)
+    shuffled.to_csv("cards.csv", index=False)
+    with spilling():
+        assert run(["convert", "cards.csv", "-o", "graph"]) == 0
+        assert run(["detect", "graph", "--event-scores", "events.csv", *options]) == 0
+    scored = pd.read_csv("events.csv").sort_values("row")
+    assert (set(scored["table"]), scored["row"].tolist()) == ({"cards.csv"}, list(range(1, len(cards) + 1)))
+    assert scored["id"].tolist() == shuffled["transaction_id"].tolist()
+    assert scored["source"].tolist() == shuffled["payer"].tolist()
 
 
 def test_links_carry_their_row(cards):
@@ -147,6 +164,7 @@ def test_rows_that_differ_or_have_no_id_all_stay(cards, change):
         ("response_code", "00", "51"),
         ("ResultCode", 0, 1),
         ("card_declined", "N", "Y"),
+        ("event_type", "payment_succeeded", "payment_failed"),
     ],
 )
 def test_a_failed_attempt_moves_no_money_and_stays(payments, same, name, good, bad):
@@ -191,7 +209,7 @@ def test_of_two_outcomes_the_one_that_tells_of_failures_counts(payments):
     ("name", "values"),
     [
         ("cvv_result", ["approved", "failed"]),
-        ("account_blocked", [0, 1]),
+        ("account_blocked", ["no", "yes"]),
         ("mfa_result", ["MFA completed", "MFA not required", "MFA not required"]),
         ("response_code", [200, 200, 404]),
     ],
@@ -258,6 +276,13 @@ LEDGERS = {
     "columns": lambda rows: rows.assign(
         debit=rows["amount"].where(rows["side"] == "DR"), credit=rows["amount"].where(rows["side"] == "CR", 0)
     ).drop(columns=["side", "amount"]),
+    "columns with a unit": lambda rows: LEDGERS["columns"](rows).rename(
+        columns={"debit": "Debit (USD)", "credit": "credit_usd"}
+    ),
+    "any name, other words": lambda rows: rows.assign(
+        entry=np.where(rows["side"] == "DR", "outbound", "inbound")
+    ).drop(columns="side"),
+    "yes or no": lambda rows: rows.assign(is_debit=(rows["side"] == "DR").astype(int)).drop(columns="side"),
     "other party first": lambda rows: rows[["counterparty", "time", "side", "amount", "account"]],
 }
 

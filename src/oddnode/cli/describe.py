@@ -20,7 +20,7 @@ def describe(
     from oddnode.io import check_output
     from oddnode.io.reading import read_described
     from oddnode.io.schema.description import SUFFIX, write_description
-    from oddnode.io.schema.roles import Options
+    from oddnode.io.schema.options import Options
     from oddnode.io.sources import check_describable, describe_sources
 
     description = describe_sources(source.graph, source.nodes or None)

@@ -12,17 +12,16 @@ from oddnode.io.attributes import joined_attributes, joined_labels
 from oddnode.io.ids import Nodes
 from oddnode.io.log import events_of, joined, spans
 from oddnode.io.notes import edge_summary, listed
-from oddnode.io.parts import EdgeRows, NodeRows
+from oddnode.io.parts import EdgeRows, Loaded, NodeRows
 from oddnode.matrices import frozen
 from oddnode.spelling import counted
 
 _NO_TYPE = "node"
 
 
-def assemble(
-    edges: Sequence[EdgeRows], tables: Sequence[NodeRows], nodes: Nodes, as_legs: bool = False
-) -> Graph:
+def assemble(loaded: Loaded, nodes: Nodes, as_legs: bool = False) -> Graph:
     """One graph of every node that the edges or the node tables name."""
+    edges, tables = loaded.all_edges, list(loaded.nodes.values())
     n, events, notes = len(nodes.ids), None, list[str]()
     sources = joined(edges, [_placed(nodes.positions[rows.source_ids], rows.sources) for rows in edges], -1)
     targets = joined(edges, [_placed(nodes.positions[rows.target_ids], rows.targets) for rows in edges], -1)

@@ -10,14 +10,13 @@ from oddnode.graph import Category, Relation
 from oddnode.graph.batches import fill, kept, take
 from oddnode.graph.events import FAILED, REVERSAL
 from oddnode.io.notes import listed
-from oddnode.io.parts import CREDIT, DEBIT, Details, EdgeRows
+from oddnode.io.parts import CREDIT, DEBIT, Details, EdgeRows, Ids
 from oddnode.io.schema import names
 from oddnode.io.schema.cells import Cells, key_sql
 from oddnode.io.schema.description import MEASURES
 from oddnode.io.schema.links import only_used, read_links, recoded
 from oddnode.io.schema.meanings import MARKS, is_credit, level
 from oddnode.io.schema.roles import Roles
-from oddnode.io.schema.sides import sides_of
 from oddnode.io.schema.spellings import plain
 from oddnode.io.schema.times import in_seconds, with_clock
 from oddnode.io.schema.values import NULL_MARKERS, Misfit, as_verdicts
@@ -47,6 +46,22 @@ def load_edges(roles: Roles, cells: Cells) -> list[EdgeRows]:
         found.append(read_links(table, at, cells.spellings(at), ids[0], ends[0], of_links))
     found[0].notes = notes
     return found
+
+
+def sides_of(roles: Roles, texts: list[str], codes: list[np.ndarray]) -> tuple[list[Ids], list[np.ndarray]]:
+    """The ids of each end, and its positions among them. One type of node has one set of ids."""
+    table, titles = roles.table, roles.end_titles
+    whole = all(table.types[at] == "integer" for at in roles.ends)
+    types = roles.entry.source_type or "", roles.entry.target_type or ""
+    if len(codes) == 1 or types[0] == types[1]:
+        title = titles[0] if len(codes) == 1 else ""
+        return [Ids(table.name, texts, whole, types[0], title)] * len(codes), codes
+    ids, ends = [], []
+    for end, kind, title in zip(codes, types, titles, strict=True):
+        own, (places,) = only_used(texts, end)
+        ids.append(Ids(table.name, own, whole, kind, title))
+        ends.append(places)
+    return ids, ends
 
 
 def _ends(
@@ -84,14 +99,17 @@ def _details(roles: Roles, cells: Cells, notes: list[str]) -> Details:
         details = Details(
             origins=table.origins(cells.scanned.verbatim[key]), keys=cells.computed(key_sql(roles))
         )
-    if roles.columns("time"):
-        details.times, details.dated = in_seconds(cells.time(roles, entry.has_numeric_time), entry)
+    for at in roles.columns("time"):
+        details.times, details.dated = in_seconds(cells.time(at, entry.has_numeric_time, entry), entry)
         if details.dated and (clock := roles.column("clock")) is not None:
             details.times = with_clock(details.times, table, clock, cells.spellings(clock))
     details.values = {roles.titles[at]: cells.measure(at) for at in roles.columns(*MEASURES)}
     details.categories = {roles.titles[at]: _category(cells, at) for at in roles.columns("category", "type")}
     for at in roles.columns("label"):
-        details.labels = _labels(roles, cells, at)
+        texts, (codes,) = cells.spellings(at)
+        with table.blaming(at):
+            verdicts = as_verdicts(texts, entry.anomalous, f"--event-label {roles.titles[at]}")
+        details.labels = take(np.append(verdicts, -1).astype(np.int8), codes)
     for at in roles.columns(*MARKS):
         marks = _marks(roles, cells, at, notes)
         details.marks = marks if details.marks is None else marks | details.marks
@@ -105,16 +123,6 @@ def _category(cells: Cells, at: int) -> Category:
     levels, (places,) = recoded(list(map(level, texts)), np.append(np.arange(len(texts)), -1))
     places = places.astype(np.int16 if len(levels) <= np.iinfo(np.int16).max else np.int32)
     return Category(take(places, codes), tuple(levels))
-
-
-def _labels(roles: Roles, cells: Cells, at: int) -> np.ndarray:
-    name, anomalous, (texts, (codes,)) = roles.titles[at], roles.entry.anomalous, cells.spellings(at)
-    try:
-        verdicts = as_verdicts(texts, anomalous)
-    except Misfit as misfit:
-        misfit.problem += f". Or name the anomalous value, as in --event-label {name}=VALUE"
-        raise roles.table.error(at, misfit) from None
-    return take(np.append(verdicts, -1).astype(np.int8), codes)
 
 
 def _marks(roles: Roles, cells: Cells, at: int, notes: list[str]) -> np.ndarray:
@@ -146,7 +154,9 @@ def _follow_the_money(details: Details, roles: Roles, cells: Cells, notes: list[
     elif (flag := roles.column("direction")) is not None:
         texts, (codes,) = cells.spellings(flag)
         with table.blaming(flag):
-            credits = take(np.array([*map(is_credit, texts), False]), codes)
+            credits = take(
+                np.array([*(is_credit(table.columns[flag], text) for text in texts), False]), codes
+            )
             if ((codes < 0) & (cells.spellings(*roles.ends).codes[1] >= 0)).any():
                 raise Misfit("", "is empty, so the direction is unknown. Write DR or CR")
     elif sign == "direction" and amounts is not None:

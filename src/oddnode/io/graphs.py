@@ -14,7 +14,7 @@ from oddnode.io.formats.folder import is_graph_folder, read_folder
 from oddnode.io.notes import listed
 from oddnode.io.parts import Details, EdgeRows, Ids, Links, NodeRows
 from oddnode.io.schema import names
-from oddnode.io.schema.roles import Options
+from oddnode.io.schema.options import Options
 from oddnode.matrices import dense
 
 

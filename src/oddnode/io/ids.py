@@ -3,23 +3,21 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain, combinations
+from itertools import chain
 
 import numpy as np
 
 from oddnode.errors import OddnodeError
+from oddnode.io.damage import check_damage, check_lookalikes
 from oddnode.io.notes import listed
-from oddnode.io.parts import EdgeRows, Ids, ends_of
+from oddnode.io.parts import Ids, Loaded, ends_of
 from oddnode.io.schema import names
 from oddnode.io.schema.links import essences
-from oddnode.io.schema.sides import meet_by_chance
 from oddnode.io.table import in_id_order
 from oddnode.spelling import counted
 
-_PATTERN = 5  # so many ids with one oddity are no coincidence
-_ROUNDED = re.compile(r"\d([.,]\d{1,5})?E\+[12]\d")
 _SPACES = str.maketrans("\xa0\u2007\u202f\u3000", "    ", "\u200b\ufeff")  # the last two have no width
 _WALLET = re.compile(r"0x[0-9a-fA-F]{40}")  # its letter case is only a checksum
 
@@ -33,21 +31,22 @@ class Nodes:
     notes: list[str]
 
 
-def match_ids(edges: Sequence[EdgeRows], table_ids: Sequence[Ids]) -> Nodes:
+def match_ids(loaded: Loaded) -> Nodes:
     """One node for each id of the edges and of the node tables.
 
-    Ids that an export has damaged are refused. Types that share ids get a prefix, and two spellings of one id
+    Ids that an export has damaged are refused. The rest get their prefixes, and two spellings of one id
     merge. Then the ids are numbered, and most of the node tables' ids must be among the edges'.
     """
-    ends = ends_of(edges)
+    ends, prefixes = ends_of(loaded.all_edges), loaded.prefixes
+    table_ids = [table.ids for table in loaded.nodes.values()]
     edge_ids = [ids for ids in ends if ids not in table_ids and not ids.link]
     all_sets = list(dict.fromkeys([*ends, *table_ids]))
     in_tables = set(chain.from_iterable(ids.texts for ids in table_ids))
     for ids in edge_ids:
-        _check_damage(ids.texts, ids.table, in_tables)
-    clashing = _clashing_types(edges, all_sets)
-    spellings, notes = _with_prefixes(all_sets, clashing)
-    in_tables = set(chain.from_iterable(spellings[ids] for ids in table_ids)) if clashing else in_tables
+        check_damage(ids.texts, ids.table, in_tables)
+    _check_untyped(all_sets, prefixes)
+    spellings, notes = _with_prefixes(all_sets, prefixes)
+    in_tables = set(chain.from_iterable(spellings[ids] for ids in table_ids)) if prefixes else in_tables
     if respellings := _respellings([spellings[ids] for ids in edge_ids], in_tables):
         spellings |= {ids: [respellings.get(node, node) for node in spellings[ids]] for ids in edge_ids}
         notes.append(
@@ -59,69 +58,59 @@ def match_ids(edges: Sequence[EdgeRows], table_ids: Sequence[Ids]) -> Nodes:
         notes.append(
             f"Merged {counted(len(twins), 'link value')} with another spelling, such as {min(twins)!r}."
         )
-    all_ids, positions = _numbered(spellings, in_order=not (respellings or twins or clashing))
+    all_ids, positions = _numbered(spellings, in_order=not (respellings or twins or prefixes))
     _check_identifiers(all_ids, positions)
     notes += _coverage(all_ids, positions, edge_ids, [ids for ids in table_ids if not ids.link], ends)
-    if all(ids.whole for ids in all_sets if ids.texts) and not clashing:
+    if all(ids.whole for ids in all_sets if ids.texts) and not prefixes:
         return Nodes(*_as_integers(all_ids, positions), notes)
     return Nodes(np.array(all_ids, np.dtypes.StringDType()), positions, notes)
 
 
-def spell_ids(all_sets: Sequence[Ids], prefixes: Mapping[Ids, str | None]) -> Nodes:
-    """As `match_ids`, but each id is spelt by itself, with a prefix that is given, and nothing is refused."""
-    spellings = {}
-    for ids in all_sets:
+def spell_ids(loaded: Loaded) -> Nodes:
+    """As `match_ids`, but each id is spelt by itself, and nothing is refused."""
+    spellings, prefixes = {}, loaded.prefixes
+    for ids in [*ends_of(loaded.all_edges), *(table.ids for table in loaded.nodes.values())]:
         texts = essences(ids.type, ids.texts) if ids.link else list(map(tidy_id, ids.texts))
-        prefix = ids.prefix if ids.link else prefixes.get(ids)
-        spellings[ids] = [f"{prefix} {node}" for node in texts] if prefix else texts
+        spellings[ids] = _prefixed(ids.type if ids.link else prefixes.get(ids), texts)
     all_ids, positions = _numbered(spellings, in_order=False)
     return Nodes(np.array(all_ids, np.dtypes.StringDType()), positions, [])
 
 
-def _clashing_types(edges: Sequence[EdgeRows], all_sets: list[Ids]) -> set[str]:
-    """The types that use the same ids for different nodes, as user 7 and shop 7 are."""
-    opposite = {frozenset((rows.source_ids.type, rows.target_ids.type)) for rows in edges}
-    clashing: set[str] = set()
-    for first, second in combinations([ids for ids in all_sets if ids.type and not ids.link], 2):
-        types = frozenset((first.type, second.type))
-        if len(types) == 1 or types <= clashing or set(first.texts).isdisjoint(second.texts):
-            continue
-        if types in opposite or meet_by_chance(first.texts, second.texts):
-            clashing |= types
-    return clashing
+def _prefixed(prefix: str | None, texts: list[str]) -> list[str]:
+    return [f"{prefix} {node}" for node in texts] if prefix else texts
 
 
-def _with_prefixes(all_sets: list[Ids], clashing: set[str]) -> tuple[dict[Ids, list[str]], list[str]]:
-    """Each set's ids as the graph spells them: identifiers and clashing types get a name before each."""
-    prefixes: dict[tuple[bool, str], str] = {}
+def _with_prefixes(
+    all_sets: list[Ids], prefixes: Mapping[Ids, str]
+) -> tuple[dict[Ids, list[str]], list[str]]:
+    """Each set's ids as the graph spells them. Identifiers get their type, which is spelt as it first was."""
+    link_types: dict[str, str] = {}
     spellings = {}
     for ids in all_sets:
-        if ids.link or ids.type in clashing:
-            group = (True, names.key(ids.type) or ids.type) if ids.link else (False, ids.type)
-            prefix = prefixes.setdefault(group, ids.prefix or ids.type)
-            ids.type = prefix if ids.link else ids.type
-            ids.written_prefix = prefix
-            spellings[ids] = [f"{prefix} {node}" for node in ids.texts]
-        else:
-            spellings[ids] = ids.texts
-    if not clashing:
+        if ids.link:
+            ids.type = link_types.setdefault(names.key(ids.type) or ids.type, ids.type)
+        spellings[ids] = _prefixed(ids.type if ids.link else prefixes.get(ids), ids.texts)
+    if not prefixes:
         return spellings, []
-    used = [prefix for (link, _), prefix in prefixes.items() if not link]
-    _check_untyped(all_sets, clashing, used)
-    example = next(spellings[ids][0] for ids in all_sets if ids.type in clashing and ids.texts)
+    example = next(spellings[ids][0] for ids in prefixes if ids.texts)
     return spellings, [
-        f"{' and '.join(map(repr, used))} use the same ids for different nodes, so ids are written like "
+        f"{_all_of(prefixes)} use the same ids for different nodes, so ids are written like "
         f"{example!r}. If they are the same nodes, add --no-bipartite."
     ]
 
 
-def _check_untyped(all_sets: list[Ids], clashing: set[str], prefixes: list[str]) -> None:
+def _all_of(prefixes: Mapping[Ids, str]) -> str:
+    return " and ".join(map(repr, dict.fromkeys(prefixes.values())))
+
+
+def _check_untyped(all_sets: list[Ids], prefixes: Mapping[Ids, str]) -> None:
     """Refuse a table whose ids could be those of several types."""
-    ambiguous = set(chain.from_iterable(ids.texts for ids in all_sets if ids.type in clashing))
-    for ids in all_sets:
-        if not ids.type and not ambiguous.isdisjoint(ids.texts):
+    untyped = [ids for ids in all_sets if not ids.type]
+    ambiguous = set(chain.from_iterable(ids.texts for ids in prefixes)) if untyped else set()
+    for ids in untyped:
+        if ambiguous and not ambiguous.isdisjoint(ids.texts):
             raise OddnodeError(
-                f"{' and '.join(map(repr, prefixes))} use the same numbers, and {ids.table} could describe "
+                f"{_all_of(prefixes)} use the same numbers, and {ids.table} could describe "
                 "either. Name its id column like one of them, or give it a type in a description. "
                 "If they are one type of node, add --no-bipartite."
             )
@@ -252,7 +241,7 @@ def _coverage(
                 f"Most ids do not match: {edge_tables} has {min(lacking)!r}, and {ids.table} has "
                 f"{unmatched!r}. Give both the same ids, or name the columns that hold them."
             )
-        _check_lookalikes(lacking, edge_tables, (all_ids[at] for at in own.tolist()), ids.table)
+        check_lookalikes(lacking, edge_tables, (all_ids[at] for at in own.tolist()), ids.table)
         if lone := np.count_nonzero(~has_edges[own]):
             notes.append(f"{ids.table}: {counted(lone, 'node')} with no edges.")
     if lacking:
@@ -261,31 +250,3 @@ def _coverage(
             f"{missing} not in {node_tables}, such as {min(lacking)!r}: kept with missing attributes."
         )
     return notes
-
-
-def _check_damage(ids: list[str], name: str, in_tables: Collection[str]) -> None:
-    """Refuse ids that a spreadsheet or a data frame took for quantities. A node table vouches for 7.0."""
-    if len(rounded := [node for node in ids if "E+" in node and _ROUNDED.fullmatch(node)]) >= _PATTERN:
-        raise OddnodeError(
-            f"{name} has ids such as {rounded[0]!r}, which a spreadsheet has rounded. "
-            "Export it again with the ids as text."
-        )
-    if floats := {node for node in ids if node.endswith(".0") and node not in in_tables}:
-        _check_lookalikes(sorted(floats), name, (node for node in ids if node not in floats), "also")
-
-
-def _check_lookalikes(suspects: Collection[str], name: str, others: Iterable[str], where: str) -> None:
-    """Refuse many ids that are others but for letter case, leading zeros or a ".0"."""
-    if len(suspects) < _PATTERN:
-        return
-    bare = {_bare(node): node for node in others}
-    alike = [node for node in suspects if _bare(node) in bare]
-    if len(alike) >= max(_PATTERN, len(suspects) / 2):
-        raise OddnodeError(
-            f"{counted(len(alike), 'id')} are written two ways: {name} has {alike[0]!r}, and {where} has "
-            f"{bare[_bare(alike[0])]!r}. Write each id one way."
-        )
-
-
-def _bare(node: str) -> str:
-    return node.casefold().removesuffix(".0").lstrip("0")

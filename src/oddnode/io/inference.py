@@ -4,6 +4,7 @@ from itertools import chain
 from pathlib import Path
 
 from oddnode.io import graphs
+from oddnode.io.edges import sides_of
 from oddnode.io.formats import networks
 from oddnode.io.formats.markup import CAPTION
 from oddnode.io.opening import Opened
@@ -12,10 +13,11 @@ from oddnode.io.schema import names
 from oddnode.io.schema.cells import Cells
 from oddnode.io.schema.description import Description, Entry
 from oddnode.io.schema.edges import infer_edges, missing_columns
-from oddnode.io.schema.ends import check_not_nodes, flat_table_key
+from oddnode.io.schema.node_types import end_types, infer_node_types
 from oddnode.io.schema.nodes import infer_nodes
-from oddnode.io.schema.roles import Options, Roles
-from oddnode.io.schema.sides import end_types, infer_node_types, sides_of
+from oddnode.io.schema.options import Options
+from oddnode.io.schema.roles import Roles
+from oddnode.io.schema.shapes import check_not_nodes, flat_table_key
 
 
 def infer(description: Description, options: Options, opened: Opened) -> Description:

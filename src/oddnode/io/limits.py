@@ -2,15 +2,11 @@
 
 import errno
 import os
-import re
-import struct
 import tempfile
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
-from xml.parsers import expat
 
 from oddnode.errors import OddnodeError
 from oddnode.memory import format_bytes, is_out_of_memory, more_memory, require_memory
@@ -22,11 +18,7 @@ MOST_SHEET_CELLS = 100_000_000
 DEEPEST = 100
 FREELY_UNPACKED = 250_000_000  # bytes; past this, the next limit holds
 MOST_EXPANSION = 200
-_BLOCK = 1 << 22
 _DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-_MAT_VARIABLE = 14
-_MAT_TYPES = (1, 2, 3, 4, 5, 6, 7, 9, 12, 13, _MAT_VARIABLE, 16, 17, 18)
-_FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s[^>]*?\br=["']([A-Z]+)(\d+)["'][^>/]*>""")
 
 
 @contextmanager
@@ -86,60 +78,6 @@ def check_archive(path: Path) -> int:
     return size
 
 
-def check_workbook(path: Path, name: str) -> None:
-    """A sheet is loaded as one rectangle, so a single far cell can ask for all the memory there is."""
-    check_unpacked(name, path.stat().st_size, check_archive(path))
-    with zipfile.ZipFile(path) as archive:
-        for member in (member for member in archive.namelist() if "worksheets/" in member.lower()):
-            rows, letters, tail = 0, {b"A"}, b""
-            with archive.open(member) as sheet:
-                while block := sheet.read(_BLOCK):
-                    cells, tail = _FILLED_CELL.findall(tail + block), block[-200:]
-                    letters.update(column for column, _ in cells)
-                    rows = max([rows, *(int(row) for _, row in cells)])
-            last = max(letters, key=lambda column: (len(column), column))
-            size = rows * sum((letter - 64) * 26**place for place, letter in enumerate(last[::-1]))
-            if size > MOST_SHEET_CELLS:
-                raise OddnodeError(
-                    f"A sheet of {name} reaches to {last.decode()}{rows}, and the limit is "
-                    f"{MOST_SHEET_CELLS:,} cells. Delete any stray cells, or save it as CSV."
-                )
-            require_memory(150 * size, f"Reading {name}", "Save it as CSV.")
-
-
-def check_mat_tags(file: BinaryIO) -> None:
-    """SciPy crashes on an unknown type of element. Compressed variables have a checksum; the rest do not."""
-    file.seek(126)
-    tag = struct.Struct("<II" if file.read(2) == b"IM" else ">II")
-    while head := file.read(8):
-        kind, size = tag.unpack(head)
-        end = file.tell() + size
-        while kind == _MAT_VARIABLE and file.tell() < end:
-            inner, length = tag.unpack(file.read(8))
-            if inner & 0xFFFF not in _MAT_TYPES or (not inner >> 16 and file.tell() + length > end):
-                raise ValueError("an element has an unknown type or size")
-            file.seek(0 if inner >> 16 else length + -length % 8, os.SEEK_CUR)  # a small one fits in its tag
-        file.seek(end)
-
-
 def check_depth(name: object, depth: int) -> None:
     if depth > DEEPEST:
         raise OddnodeError(f"{name} is nested more than {DEEPEST} deep, which is the limit. Export it flat.")
-
-
-def check_xml(path: Path, name: object) -> None:
-    """Refuse deep nesting, and entities, which can expand without bound or name other files."""
-    depth = 0
-
-    def step(change: int) -> None:
-        nonlocal depth
-        check_depth(name, depth := depth + change)
-
-    def refuse(*_: object) -> None:
-        raise OddnodeError(f"{name} declares XML entities, which are not read. Export it without them.")
-
-    parser = expat.ParserCreate()
-    parser.StartElementHandler, parser.EndElementHandler = lambda *_: step(1), lambda _: step(-1)
-    parser.EntityDeclHandler = refuse
-    with path.open("rb") as file:
-        parser.ParseFile(file)

@@ -1,7 +1,6 @@
-"""A complete description to its graph. No role, unit or type is guessed here."""
+"""A complete description to its graph. Nothing is guessed here."""
 
 from dataclasses import replace
-from itertools import chain
 from typing import Any
 
 from oddnode.errors import OddnodeError
@@ -10,32 +9,47 @@ from oddnode.io.assembly import assemble
 from oddnode.io.edges import load_edges
 from oddnode.io.formats.files import checked
 from oddnode.io.ids import match_ids, spell_ids
+from oddnode.io.nodes import load_nodes
 from oddnode.io.notes import listed
 from oddnode.io.opening import Opened, Rows
-from oddnode.io.parts import EdgeRows, NodeRows, ends_of
+from oddnode.io.parts import Loaded, ends_of
 from oddnode.io.schema import names
 from oddnode.io.schema.cells import Cells
-from oddnode.io.schema.description import Description, Entry
-from oddnode.io.schema.nodes import load_nodes, parse_nodes
+from oddnode.io.schema.description import KINDS, Description, Entry
+from oddnode.io.schema.parsing import keyed, parse
 from oddnode.io.schema.roles import Roles, distinct_titles, is_by_position
-from oddnode.io.schema.sides import place_nodes
 
 
-def load(description: Description, opened: Opened) -> Graph:
-    """The graph. Each entry learns what its ids are prefixed with, for the sake of later rows."""
-    edges, tables = _rows(description, opened)
-    all_edges = list(chain.from_iterable(edges.values()))
-    nodes = match_ids(all_edges, [table.ids for table in tables.values()])
-    if not len(nodes.ids):
-        raise OddnodeError(
-            f"There are no edges in {listed(rows.name for rows in all_edges)}. Export it again."
-        )
+def load(description: Description, opened: Opened) -> Loaded:
+    loaded = Loaded()
     for entry in description.edges:
-        entry.source_prefix = edges[entry][0].source_ids.written_prefix
-        entry.target_prefix = "" if (ids := edges[entry][0].target_ids).link else ids.written_prefix
-    for entry, table in tables.items():
-        entry.prefix = table.ids.written_prefix
-    return assemble(all_edges, list(tables.values()), nodes)
+        if entry.rows is not None:
+            loaded.edges[entry] = [entry.rows]
+            continue
+        roles = Roles(opened.table(entry, "edge"), entry)
+        loaded.edges[entry] = load_edges(roles, opened.cells.pop(entry, Cells(roles.table)))
+    links = {
+        names.key(name) for e in description.entries for name, role in e.columns.items() if role == "link"
+    }
+    for entry in description.nodes:
+        if entry.rows is not None:
+            loaded.nodes[entry] = entry.rows
+            continue
+        roles = Roles(opened.table(entry, "node"), entry)
+        if (parsed := opened.parsed.pop(entry, None)) is None:
+            known = {node for ids in ends_of(loaded.all_edges) if not ids.link for node in ids.texts}
+            rows = keyed(roles.table, known, roles.column("id"))
+            parsed = parse(rows, {at: roles.of[at] for at in roles.columns(*KINDS)}, entry)
+        loaded.nodes[entry], loaded.edges[entry] = load_nodes(roles, parsed, links)
+    return loaded
+
+
+def graph_of(loaded: Loaded) -> Graph:
+    nodes = match_ids(loaded)
+    if not len(nodes.ids):
+        tables = listed(rows.name for rows in loaded.all_edges)
+        raise OddnodeError(f"There are no edges in {tables}. Export it again.")
+    return assemble(loaded, nodes)
 
 
 def read_again(description: dict[str, Any], edges: list[Any] | dict[str, Any], nodes: Any = None) -> Graph:
@@ -53,43 +67,8 @@ def read_again(description: dict[str, Any], edges: list[Any] | dict[str, Any], n
             again.nodes = [entry for entry in first.nodes if entry.source is not None]
         elif nodes is not None:
             again.nodes = [_entry_for(table, None, first.nodes, "node", opened) for table in nodes]
-        rows, tables = _rows(again, opened)
-    prefixes = {table.ids: entry.prefix for entry, table in tables.items()}
-    for entry in again.edges:
-        prefixes |= {
-            rows[entry][0].target_ids: entry.target_prefix,
-            rows[entry][0].source_ids: entry.source_prefix,
-        }
-    all_edges = list(chain.from_iterable(rows.values()))
-    found = spell_ids([*ends_of(all_edges), *(table.ids for table in tables.values())], prefixes)
-    return assemble(all_edges, list(tables.values()), found, as_legs=True).replace(description=description)
-
-
-def _rows(
-    description: Description, opened: Opened
-) -> tuple[dict[Entry, list[EdgeRows]], dict[Entry, NodeRows]]:
-    """The edges and links of each entry, and the nodes of each node table."""
-    edges, tables = {}, {}
-    for entry in description.edges:
-        if entry.rows is not None:
-            edges[entry] = [entry.rows]
-            continue
-        roles = Roles(opened.table(entry, "edge"), entry)
-        edges[entry] = load_edges(roles, opened.cells.pop(entry, Cells(roles.table)))
-    links = {
-        names.key(name) for e in description.entries for name, role in e.columns.items() if role == "link"
-    }
-    for entry in description.nodes:
-        if entry.rows is not None:
-            tables[entry] = entry.rows
-            continue
-        roles = Roles(opened.table(entry, "node"), entry)
-        if (parsed := opened.parsed.pop(entry, None)) is None:
-            ends = ends_of(list(chain.from_iterable(edges.values())))
-            parsed = parse_nodes(roles, {node for ids in ends if not ids.link for node in ids.texts})
-        tables[entry], edges[entry] = load_nodes(roles, parsed)
-        place_nodes(tables[entry].ids, roles, links)
-    return edges, tables
+        loaded = load(again, opened)
+    return assemble(loaded, spell_ids(loaded), as_legs=True).replace(description=description)
 
 
 def _entry_for(source: Any, title: str | None, entries: list[Entry], rows: Rows, opened: Opened) -> Entry:

@@ -8,7 +8,7 @@ from oddnode.io.database import Database, database, sandbox
 from oddnode.io.formats import Expected, open_table
 from oddnode.io.schema.cells import Cells
 from oddnode.io.schema.description import Entry
-from oddnode.io.schema.nodes import Parsed
+from oddnode.io.schema.parsing import Parsed
 from oddnode.io.schema.roles import is_by_position
 from oddnode.io.sql import queried
 from oddnode.io.table import Table

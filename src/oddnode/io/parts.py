@@ -8,6 +8,7 @@ import numpy as np
 
 from oddnode.graph import Category, Column, Origins, Relation
 from oddnode.graph.batches import kept
+from oddnode.io.schema.description import Entry
 from oddnode.matrices import Matrix
 
 DEBIT, CREDIT = 16, 32  # further marks, which a ledger's rows bear until they are events
@@ -21,9 +22,8 @@ class Ids:
     texts: list[str]
     whole: bool = False  # whether they were integers, not text
     type: str = ""  # of their nodes, if it is known
-    prefix: str = ""  # what stands before each id if another type uses it too
+    column: str = ""  # its name, if they stand in just one
     link: bool = False  # whether they are identifiers to link on, such as phones
-    written_prefix: str = ""  # what the graph does write before each id
 
 
 @dataclass
@@ -96,6 +96,35 @@ class NodeRows:
     type_names: Sequence[str] = ()
     names: np.ndarray | None = None
     notes: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Loaded:
+    """The edges and links of each entry of a description, and the nodes of each node table."""
+
+    edges: dict[Entry, list[EdgeRows]] = field(default_factory=dict)
+    nodes: dict[Entry, NodeRows] = field(default_factory=dict)
+
+    @property
+    def all_edges(self) -> list[EdgeRows]:
+        return [rows for own in self.edges.values() for rows in own]
+
+    @property
+    def id_sets(self) -> list[tuple[Ids, Entry, str]]:
+        """The ids of each end and each node table, with the entry and its key that hold their prefix."""
+        found = []
+        for entry, own in self.edges.items():
+            if entry not in self.nodes:
+                found += [
+                    (own[0].source_ids, entry, "source_prefix"),
+                    (own[0].target_ids, entry, "target_prefix"),
+                ]
+        return found + [(table.ids, entry, "prefix") for entry, table in self.nodes.items()]
+
+    @property
+    def prefixes(self) -> dict[Ids, str]:
+        """What the description writes before the ids of each set that has a prefix."""
+        return {ids: prefix for ids, entry, key in self.id_sets if (prefix := getattr(entry, key))}
 
 
 def ends_of(edges: Sequence[EdgeRows]) -> list[Ids]:

@@ -7,10 +7,11 @@ from typing import Any
 from oddnode.graph import Graph
 from oddnode.io import graphs
 from oddnode.io.inference import infer
-from oddnode.io.loading import load
+from oddnode.io.loading import graph_of, load
 from oddnode.io.opening import Opened
 from oddnode.io.schema.description import Description, Entry
-from oddnode.io.schema.roles import Options
+from oddnode.io.schema.options import Options
+from oddnode.io.schema.sides import infer_prefixes
 from oddnode.io.sources import describe_sources
 
 
@@ -115,7 +116,9 @@ def read_described(description: Description, options: Options) -> Graph:
         for entry, whole in zip(description.edges, wholes, strict=True):
             entry.source = whole or entry.source
         with Opened() as opened:
-            graph = load(infer(description, options, opened), opened)
+            loaded = load(infer(description, options, opened), opened)
+            infer_prefixes(loaded)
+            graph = graph_of(loaded)
     return _with_description(graph, [*saved, description])
 
 

@@ -15,7 +15,7 @@ from oddnode.io.schema.cells import Cells
 from oddnode.io.schema.description import Entry
 from oddnode.io.schema.roles import distinct_titles
 from oddnode.io.schema.spellings import is_date, is_number
-from oddnode.io.schema.times import are_whole_days, read_times, time_sql
+from oddnode.io.schema.times import are_whole_days
 from oddnode.io.schema.values import Misfit, is_missing
 from oddnode.io.table import Table
 
@@ -94,7 +94,7 @@ def _first_not_integer(table: Table, at: int, padded: bool) -> str | None:
     """Unless `padded` allows them, leading zeros and a ".0" make a code, which must stay as it is written."""
     digits = r"[0-9]{1,18}(\.0+)?" if padded else "0|[1-9][0-9]{0,17}"
     misfits = f"SELECT v FROM (SELECT trim(c{at}::VARCHAR) AS v FROM {table.scan([at])})"
-    found = table._fetch(f"{misfits} WHERE NOT regexp_full_match(v, '(-?({digits}))?') LIMIT 1")[0]
+    found = table.fetch(f"{misfits} WHERE NOT regexp_full_match(v, '(-?({digits}))?') LIMIT 1")[0]
     return found[0] if len(found) else None
 
 
@@ -115,8 +115,7 @@ def _copy_in(table: Table, entry: Entry, db: Database) -> None:
         elif kind == "number":
             parsed[f"p{at}"], cells[at] = Cells(table).measure(at), f"p{at}"
         else:
-            scanned = Cells(table).computed(time_sql(table, at, numeric=False))
-            parsed[f"p{at}"] = read_times(table, at, scanned, False, entry)
+            parsed[f"p{at}"] = Cells(table).time(at, False, entry)
             cells[at] = f"make_timestamp((p{at} * 1e6)::BIGINT)::{_TYPES[kind]}"
     selected = ", ".join(f"{cell} AS {identifier(title)}" for cell, title in zip(cells, titles, strict=True))
     with reading(table.name, "table"):

@@ -66,13 +66,13 @@ class Table:
 
     @cached_property
     def n_rows(self) -> int:
-        return int(self._fetch(f"SELECT count(*) FROM {self.query}")[0][0])
+        return int(self.fetch(f"SELECT count(*) FROM {self.query}")[0][0])
 
     @cached_property
     def sample(self) -> list[list[str]]:
         """The filled cells in the first rows of each column. It guides the reading, and decides no value."""
-        cells = ", ".join(map(self._text, range(len(self.columns))))
-        first = self._fetch(f"SELECT {cells} FROM (FROM {self.query} LIMIT {SAMPLE_ROWS})")
+        cells = ", ".join(map(self.text_sql, range(len(self.columns))))
+        first = self.fetch(f"SELECT {cells} FROM (FROM {self.query} LIMIT {SAMPLE_ROWS})")
         return [[cell for cell in column.tolist() if cell and cell.strip()] for column in first]
 
     def scan(self, columns: Sequence[int]) -> str:
@@ -101,7 +101,7 @@ class Table:
         values = {key: allocate(self.n_rows, np.float64) for key in numbers}
         whole = {at: Utf8(allocate(self.n_rows + 1, np.int64), np.empty(0, np.uint8)) for at in verbatim}
         encoders = [(dictionaries[group], own) for group in codes for own in codes[group]]
-        texts = [self._text(at) for group in (*codes, verbatim) for at in group]
+        texts = [self.text_sql(at) for group in (*codes, verbatim) for at in group]
         source = self.scan(
             [int(at) for sql in (*texts, *numbers.values()) for at in re.findall(r"\bc(\d+)", sql)]
         )
@@ -140,30 +140,30 @@ class Table:
         return origins._replace(id_places=places, id_starts=ids.starts, id_bytes=ids.data)
 
     def count_filled(self, columns: Sequence[int]) -> list[int]:
-        counts = ", ".join(f"count(nullif(trim({self._text(at)}), '')) AS n{at}" for at in columns)
-        return [n for (n,) in self._fetch(f"SELECT {counts} FROM {self.scan(columns)}")]
+        counts = ", ".join(f"count(nullif(trim({self.text_sql(at)}), '')) AS n{at}" for at in columns)
+        return [n for (n,) in self.fetch(f"SELECT {counts} FROM {self.scan(columns)}")]
 
     def count_distinct(self, columns: Sequence[int], n_first: int) -> list[int]:
         """How many values each of these columns has in the first rows."""
         if not columns:
             return []
         counts = ", ".join(f"count(DISTINCT c{at}) AS n{at}" for at in columns)
-        return [
-            n for (n,) in self._fetch(f"SELECT {counts} FROM (FROM {self.scan(columns)} LIMIT {n_first})")
-        ]
+        return [n for (n,) in self.fetch(f"SELECT {counts} FROM (FROM {self.scan(columns)} LIMIT {n_first})")]
 
     def spellings(self, columns: Sequence[int]) -> Spellings:
         return self.read([tuple(columns)], {}).spellings[tuple(columns)]
 
     def sketch(self, column: int) -> set[str]:
         """The column's distinct texts, or those with the lowest hashes: alike for columns that are alike."""
-        distinct = f"SELECT DISTINCT {self._text(column)} AS v FROM {self.scan([column])} WHERE v IS NOT NULL"
-        return set(self._fetch(f"FROM ({distinct}) ORDER BY hash(v) LIMIT {_SKETCH}")[0].tolist())
+        distinct = (
+            f"SELECT DISTINCT {self.text_sql(column)} AS v FROM {self.scan([column])} WHERE v IS NOT NULL"
+        )
+        return set(self.fetch(f"FROM ({distinct}) ORDER BY hash(v) LIMIT {_SKETCH}")[0].tolist())
 
     def is_key(self, column: int) -> bool:
         """Whether rows that share a value of this column are alike in all others."""
         rows = f"SELECT DISTINCT * FROM {self.query} WHERE c{column} IS NOT NULL"
-        return bool(self._fetch(f"SELECT count(*) = count(DISTINCT c{column}) FROM ({rows})")[0][0])
+        return bool(self.fetch(f"SELECT count(*) = count(DISTINCT c{column}) FROM ({rows})")[0][0])
 
     def plain_numbers(self, columns: Sequence[int]) -> Iterator[tuple[int, np.ndarray]]:
         """Those of the columns that hold nothing but finite numbers as programs write them, and blanks."""
@@ -182,7 +182,7 @@ class Table:
             return
         exact = f"CASE typeof(c{at}) WHEN 'FLOAT' THEN {2**24} WHEN 'DOUBLE' THEN {2**53} END"
         rounded = f"SELECT c{at} FROM {self.query} WHERE isfinite(c{at}) AND abs(c{at}) >= {exact} LIMIT 1"
-        if len(found := self._fetch(rounded)[0]):
+        if len(found := self.fetch(rounded)[0]):
             raise OddnodeError(
                 f"In {self.name}, column {self.columns[at]!r} has ids such as {found[0]:.17g} in a type that "
                 "rounds them when read, so that some would merge. Save the column as text."
@@ -194,9 +194,9 @@ class Table:
             found = [line for line, _ in zip(self.find_lines(column, spelling), range(3), strict=False)]
         else:
             used = " OR ".join(f"c{at} IS NOT NULL" for at in range(min(len(self.columns), 100)))
-            text = f"coalesce({self._text(column)}, '')"
+            text = f"coalesce({self.text_sql(column)}, '')"
             test = f"{text} = {literal(spelling)}" if spelling else f"trim({text}) = '' AND ({used})"
-            hits = self._fetch(f"SELECT {test} FROM {self.query}")[0]
+            hits = self.fetch(f"SELECT {test} FROM {self.query}")[0]
             rows = np.flatnonzero(hits)[:3]
             if self.input_rows is not None and (self.input_rows[rows] >= 0).all():
                 rows = self.input_rows[rows]
@@ -216,7 +216,7 @@ class Table:
         except Misfit as misfit:
             raise self.error(column, misfit) from None
 
-    def _fetch(self, query: str) -> list[Any]:
+    def fetch(self, query: str) -> list[Any]:
         with reading(self.name, "table"):
             return list(self.db.execute(query).fetchnumpy().values())
 
@@ -230,7 +230,7 @@ class Table:
         places = np.append(places, np.int32(-1))
         return Spellings(texts, [take(places, own, out=own) for own in codes])
 
-    def _text(self, at: int) -> str:
+    def text_sql(self, at: int) -> str:
         if self.types[at] == "float":  # whole numbers become floats in a frame that has a gap
             return rf"nullif(regexp_replace(c{at}::VARCHAR, '\.0$', ''), 'nan')"
         return f"c{at}::VARCHAR"

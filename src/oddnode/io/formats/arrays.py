@@ -2,10 +2,12 @@
 
 import json
 import math
+import os
+import struct
 from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from scipy import sparse
@@ -13,7 +15,7 @@ from scipy import sparse
 from oddnode.errors import OddnodeError
 from oddnode.graph import Graph
 from oddnode.io.formats.folder import check_format, columns_of
-from oddnode.io.limits import check_archive, check_mat_tags, reading
+from oddnode.io.limits import check_archive, reading
 from oddnode.io.notes import edge_summary, listed
 from oddnode.io.parts import Links
 from oddnode.matrices import dense
@@ -21,6 +23,8 @@ from oddnode.memory import more_memory, require_memory
 from oddnode.spelling import counted
 
 FORMAT = 1
+_MAT_VARIABLE = 14
+_MAT_TYPES = (1, 2, 3, 4, 5, 6, 7, 9, 12, 13, _MAT_VARIABLE, 16, 17, 18)
 _ADJACENCY = ("network", "a", "adj", "adjacency", "adj_matrix", "homo")
 _EDGE_LIST = ("edge_index", "edges")
 _ATTRIBUTES = ("attributes", "x", "features", "node_features", "attr", "attr_matrix", "feat")
@@ -39,7 +43,7 @@ def load_mat(path: Path) -> dict[str, Any]:
         if (version := matlab.matfile_version(file)[0]) == 2:
             raise OddnodeError(f"{path} is a MATLAB 7.3 file, which is HDF5. Save it with the option -v7.")
         if version == 1:
-            check_mat_tags(file)
+            _check_mat_tags(file)
         found = [entry for entry in matlab.whosmat(file) if entry[2] not in ("cell", "struct", "object")]
         cells = sum(math.prod(shape) for _, shape, kind in found if kind not in ("sparse", "logical"))
         require_memory(8 * cells, f"Unpacking {path}", "Save its matrices as sparse ones.")
@@ -223,3 +227,18 @@ def _checked(array: Any) -> Any:
     if hasattr(array, "check_format"):
         array.check_format(full_check=True)
     return array
+
+
+def _check_mat_tags(file: BinaryIO) -> None:
+    """SciPy crashes on an unknown type of element. Compressed variables have a checksum; the rest do not."""
+    file.seek(126)
+    tag = struct.Struct("<II" if file.read(2) == b"IM" else ">II")
+    while head := file.read(8):
+        kind, size = tag.unpack(head)
+        end = file.tell() + size
+        while kind == _MAT_VARIABLE and file.tell() < end:
+            inner, length = tag.unpack(file.read(8))
+            if inner & 0xFFFF not in _MAT_TYPES or (not inner >> 16 and file.tell() + length > end):
+                raise ValueError("an element has an unknown type or size")
+            file.seek(0 if inner >> 16 else length + -length % 8, os.SEEK_CUR)  # a small one fits in its tag
+        file.seek(end)

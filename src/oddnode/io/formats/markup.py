@@ -1,13 +1,15 @@
 """What GraphML and GEXF share. networkx's readers of both drop or refuse parts of valid files."""
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any, NamedTuple
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
+from xml.parsers import expat
 
 from oddnode.errors import OddnodeError
 from oddnode.io.formats.files import File
-from oddnode.io.limits import check_xml
+from oddnode.io.limits import check_depth
 
 CAPTION = "node caption"  # a node's label in a drawing, which names it and is no evidence
 Data = dict[str, Any]
@@ -33,7 +35,7 @@ class Edge(NamedTuple):
 
 def xml_root(file: File) -> Element:
     """The document with the namespaces taken off its tags, since writers disagree on them."""
-    check_xml(file.path, file.name)
+    _check_xml(file.path, file.name)
     root = ElementTree.parse(file.path).getroot()
     for element in root.iter():
         element.tag = element.tag.rpartition("}")[2]
@@ -57,3 +59,21 @@ def network(nodes: Iterable[tuple[str, Data]], edges: list[Edge]) -> Any:
     if directed:
         graph.add_edges_from((edge.target, edge.source, edge.data) for edge in edges if not edge.directed)
     return graph
+
+
+def _check_xml(path: Path, name: object) -> None:
+    """Refuse deep nesting, and entities, which can expand without bound or name other files."""
+    depth = 0
+
+    def step(change: int) -> None:
+        nonlocal depth
+        check_depth(name, depth := depth + change)
+
+    def refuse(*_: object) -> None:
+        raise OddnodeError(f"{name} declares XML entities, which are not read. Export it without them.")
+
+    parser = expat.ParserCreate()
+    parser.StartElementHandler, parser.EndElementHandler = lambda *_: step(1), lambda _: step(-1)
+    parser.EntityDeclHandler = refuse
+    with path.open("rb") as file:
+        parser.ParseFile(file)

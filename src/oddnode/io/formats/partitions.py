@@ -234,6 +234,6 @@ def _select(
         elif marks_differ and _has_decimal_commas(part.table, at):
             cells.append(f"translate(c{at}, ',.', '.,')")
         else:
-            cells.append(f"c{at}" if part.table.types[at] == shared else part.table._text(at))
+            cells.append(f"c{at}" if part.table.types[at] == shared else part.table.text_sql(at))
     cells += [f"nullif({literal(part.constants[name])}, '')" for name in constants]
     return f"SELECT {', '.join(f'{cell} AS c{at}' for at, cell in enumerate(cells))} FROM {part.table.query}"

@@ -25,7 +25,7 @@ class WideTable(Table):
         """One expression for each block, since planning one for each column takes longer than the work."""
         for block, members in groupby(filter(self.looks_plain, columns), lambda at: at // _BLOCK):
             cells = f"(SELECT unnest(b{block}) AS c0 FROM {self._blocks})"
-            numbers = np.ma.filled(self._fetch(f"SELECT {self.number_sql(0)} FROM {cells}")[0], np.nan)
+            numbers = np.ma.filled(self.fetch(f"SELECT {self.number_sql(0)} FROM {cells}")[0], np.nan)
             width = min(_BLOCK, len(self.columns) - block * _BLOCK)
             for at in members:
                 if not np.isinf(values := numbers[at % _BLOCK :: width].copy()).any():

@@ -1,6 +1,9 @@
 """The sheet of an .xlsx file that holds the table."""
 
 import inspect
+import re
+import zipfile
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,11 +13,14 @@ from oddnode.io.database import Database
 from oddnode.io.formats.files import File
 from oddnode.io.formats.header import Expected, find_header, is_blank, is_total
 from oddnode.io.formats.typed import cell_text, of_columns
-from oddnode.io.limits import check_workbook, reading
+from oddnode.io.limits import MOST_SHEET_CELLS, check_archive, check_unpacked, reading
 from oddnode.io.schema import names
 from oddnode.io.table import SAMPLE_ROWS, Table
+from oddnode.memory import require_memory
 
 _MOST_ROWS_OF_NOTES = 20
+_BLOCK = 1 << 22
+_FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s[^>]*?\br=["']([A-Z]+)(\d+)["'][^>/]*>""")
 
 
 class _Sheet(NamedTuple):
@@ -29,7 +35,7 @@ def open_workbook(db: Database, file: File, expected: Expected) -> Table:
     from python_calamine import CalamineWorkbook
 
     with reading(file.name, "workbook"):
-        check_workbook(file.path, file.name)
+        _check_size(file.path, file.name)
         with file.path.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as book:
             titles = _candidates(book, expected.table, file.name)
             loaded = (_load(book, title) for title in titles)
@@ -100,3 +106,24 @@ def _best(sheets: list[_Sheet], name: str) -> _Sheet:
             f"Name one, as in {name}:{best.cells.name}, or put their rows on one sheet."
         )
     return best
+
+
+def _check_size(path: Path, name: str) -> None:
+    """A sheet is loaded as one rectangle, so a single far cell can ask for all the memory there is."""
+    check_unpacked(name, path.stat().st_size, check_archive(path))
+    with zipfile.ZipFile(path) as archive:
+        for member in (member for member in archive.namelist() if "worksheets/" in member.lower()):
+            rows, letters, tail = 0, {b"A"}, b""
+            with archive.open(member) as sheet:
+                while block := sheet.read(_BLOCK):
+                    cells, tail = _FILLED_CELL.findall(tail + block), block[-200:]
+                    letters.update(column for column, _ in cells)
+                    rows = max([rows, *(int(row) for _, row in cells)])
+            last = max(letters, key=lambda column: (len(column), column))
+            size = rows * sum((letter - 64) * 26**place for place, letter in enumerate(last[::-1]))
+            if size > MOST_SHEET_CELLS:
+                raise OddnodeError(
+                    f"A sheet of {name} reaches to {last.decode()}{rows}, and the limit is "
+                    f"{MOST_SHEET_CELLS:,} cells. Delete any stray cells, or save it as CSV."
+                )
+            require_memory(150 * size, f"Reading {name}", "Save it as CSV.")

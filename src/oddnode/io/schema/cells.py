@@ -1,4 +1,4 @@
-"""The whole columns of an edge table. Inferring and loading share them, so the file is scanned once."""
+"""The whole columns of a table. Inferring and loading share them, so the file is scanned once."""
 
 import operator
 from collections.abc import Iterable
@@ -8,7 +8,7 @@ import numpy as np
 
 from oddnode.graph.batches import take
 from oddnode.io.schema import names
-from oddnode.io.schema.description import NUMBERS
+from oddnode.io.schema.description import NUMBERS, Entry
 from oddnode.io.schema.roles import Roles
 from oddnode.io.schema.times import read_times, time_sql
 from oddnode.io.schema.values import as_numbers
@@ -23,7 +23,7 @@ class Cells:
         self.table = table
         self.scanned = Scanned({}, {}, {})
         self.measures: dict[int, np.ndarray] = {}
-        self.times: np.ndarray | None = None
+        self.times: dict[int, np.ndarray] = {}
 
     def scan(
         self, roles: Roles, numeric_time: bool, texts: Iterable[int] = (), numbers: Iterable[int] = ()
@@ -62,13 +62,12 @@ class Cells:
             self.measures[at] = numbers
         return self.measures[at]
 
-    def time(self, roles: Roles, numeric: bool) -> np.ndarray:
-        """The column of times: its numbers as they stand if it is numeric, and otherwise seconds."""
-        if self.times is None:
-            [at] = roles.columns("time")
+    def time(self, at: int, numeric: bool, entry: Entry) -> np.ndarray:
+        """A column of times: its numbers as they stand if it is numeric, and otherwise seconds."""
+        if at not in self.times:
             scanned = self.computed(time_sql(self.table, at, numeric))
-            self.times = read_times(self.table, at, scanned, numeric, roles.entry)
-        return self.times
+            self.times[at] = read_times(self.table, at, scanned, numeric, entry)
+        return self.times[at]
 
     def _fetch(self, groups: list[tuple[int, ...]], numbers: list[str], verbatim: list[int]) -> None:
         have = self.scanned
@@ -93,5 +92,5 @@ def key_sql(roles: Roles) -> str:
         for at, name in sorted(enumerate(table.columns), key=lambda pair: names.key(pair[1]))
         if at not in apart and not any(test(name) for test in unstable)
     ]
-    texts = ", ".join(map(table._text, [key, *others]))
-    return f"CASE WHEN trim({table._text(key)}) <> '' THEN hash({texts}) >> 11 END"
+    texts = ", ".join(map(table.text_sql, [key, *others]))
+    return f"CASE WHEN trim({table.text_sql(key)}) <> '' THEN hash({texts}) >> 11 END"

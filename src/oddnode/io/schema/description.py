@@ -46,7 +46,7 @@ _KEYS: dict[str, dict[str, Any]] = {
     | {"directed": bool, "sign": SIGNS, "source_type": str, "target_type": str, "columns": dict},
     "nodes": _SHARED_KEYS | dict.fromkeys(_NODE_KEYS, str) | {"columns": dict},
 }
-_PREFIXES = ("source_prefix", "target_prefix", "prefix")  # found by loading, and kept for later rows
+_PREFIXES = ("source_prefix", "target_prefix", "prefix")  # inferred each time, and kept for later rows
 _OF_RULES = {"rule": "rules", "allow": "allowances"}
 _TYPE_WORDS = {str: "text in quotes", bool: "true or false", list: "a list of names", dict: "a section"}
 

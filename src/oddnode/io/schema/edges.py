@@ -5,6 +5,7 @@ from contextlib import suppress
 import numpy as np
 
 from oddnode.errors import OddnodeError, unknown
+from oddnode.graph.batches import take
 from oddnode.io.database import identifier
 from oddnode.io.limits import check_rows
 from oddnode.io.notes import listed
@@ -13,14 +14,15 @@ from oddnode.io.schema.cells import Cells
 from oddnode.io.schema.description import NUMBERS, ROLES
 from oddnode.io.schema.ends import check_ends, end_columns, log_ends
 from oddnode.io.schema.ledgers import infer_direction, infer_two_columns, infer_type, is_statement, sign_of
-from oddnode.io.schema.meanings import are_outcomes, outcome_mark
+from oddnode.io.schema.meanings import outcome_mark, plain_outcomes
 from oddnode.io.schema.measures import currency_columns, infer_by_sample, infer_by_values, infer_currency
-from oddnode.io.schema.roles import Options, Roles
+from oddnode.io.schema.options import Options
+from oddnode.io.schema.roles import Roles
 from oddnode.io.schema.sides import infer_sides
 from oddnode.io.schema.spellings import is_date
 from oddnode.io.schema.times import are_moments, holds_numbers, settle_unit
-from oddnode.io.schema.values import Misfit, as_verdicts
-from oddnode.io.table import SAMPLE_ROWS, Table
+from oddnode.io.schema.values import Misfit, as_verdicts, is_missing
+from oddnode.io.table import Table
 
 MOST_LEVELS = np.iinfo(np.int16).max
 _FEW_LEVELS = 12  # make a category, however few the rows
@@ -139,18 +141,23 @@ def _infer_outcomes(roles: Roles, cells: Cells) -> None:
     marks_some = {}
     for at in roles.guessed("category"):
         name, (texts, (codes,)) = roles.table.columns[at], cells.spellings(at)
-        spread_out = [texts[code] for code in codes[:: len(codes) // SAMPLE_ROWS + 1].tolist() if code >= 0]
-        if are_outcomes(name, spread_out or texts):
+        plain, filled = plain_outcomes(name, texts), [not is_missing(text) for text in texts]
+        if any(plain) and 2 * _count_rows(plain, codes) > _count_rows(filled, codes):
             with suppress(Misfit):  # a rare code among the words
                 marks_some[at] = max(outcome_mark(name, text) for text in texts) > 0
     outcomes = [at for at in marks_some if marks_some[at]] or list(marks_some)[:1]
     roles.of |= dict.fromkeys(outcomes, "outcome")
 
 
+def _count_rows(counts: list[bool], codes: np.ndarray) -> int:
+    """How many rows have one of the texts that count."""
+    return int(np.count_nonzero(take(np.array([*counts, False]), codes)))
+
+
 def _infer_time_unit(roles: Roles, cells: Cells) -> None:
     for at in roles.columns("time"):
         numeric = holds_numbers(roles.table, at, roles.entry)
-        times = cells.time(roles, numeric)
+        times = cells.time(at, numeric, roles.entry)
         if len(times) and np.isnan(times).all():
             roles.leave_out(at, "empty")
         elif numeric:

@@ -11,7 +11,7 @@ from oddnode.graph.batches import in_batches
 from oddnode.io.notes import listed
 from oddnode.io.schema import names
 from oddnode.io.schema.cells import Cells
-from oddnode.io.schema.roles import Options, Roles
+from oddnode.io.schema.roles import Roles
 from oddnode.io.schema.spellings import is_number, is_value
 from oddnode.io.schema.values import Misfit
 from oddnode.io.table import Table
@@ -27,7 +27,7 @@ def end_columns(roles: Roles) -> list[int]:
     """The columns that are stated, else those with the usual names, else those whose values fit."""
     table, free = roles.table, roles.free
     ends = [roles.column("source"), roles.column("target")]
-    plausible = [at for at in free if _could_be_ids(table, at)]
+    plausible = [at for at in free if could_be_ids(table, at)]
     plausible = plausible if table.headed or len(plausible) > 1 else free
     named = named_ends(roles)
     if None not in named or set(named) & set(plausible[:2]):  # a lone "source" further right is another thing
@@ -80,7 +80,11 @@ def check_ends(roles: Roles, cells: Cells) -> None:
                 raise _question(
                     table, f"{made} a node of every {title!r}, which no two rows share", roles.ends
                 )
-    if roles.columns("amount") and not any(map(names.is_role, titles)) and _are_owned(*ends, len(ids)):
+    if (
+        roles.columns("amount")
+        and not any(map(names.is_role, titles))
+        and _are_owned(ends[0], ends[1], len(ids))
+    ):
         problem = f"{made} no network, since each {titles[1]!r} has just one {titles[0]!r}"
         raise _question(table, problem, roles.ends)
 
@@ -98,10 +102,10 @@ def varied_ids(table: Table) -> list[int]:
     return [
         at
         for at, (n_values, n_cells) in counts.items()
-        if _could_be_ids(table, at)
+        if could_be_ids(table, at)
         and (names.is_heading(table.columns[at]) or n_values < n_cells)
         and n_values > min(_FEW_VALUES, n_cells - 1)
-        and _is_no_quantity(table, at)
+        and is_no_quantity(table, at)
     ]
 
 
@@ -161,11 +165,11 @@ def log_ends(roles: Roles) -> list[int]:
         return [source, target]
     if roles.column("source") is not None:
         return roles.columns("source")
-    plausible = [at for at in roles.free if _could_be_ids(table, at)]
+    plausible = [at for at in roles.free if could_be_ids(table, at)]
     headings = [at for at in plausible if names.is_heading(table.columns[at])]
     if len(headings) == 2 or roles.column("target") is not None:
         return end_columns(roles)
-    if not (nodes := headings or [at for at in plausible if _is_no_quantity(table, at)]):
+    if not (nodes := headings or [at for at in plausible if is_no_quantity(table, at)]):
         raise OddnodeError(
             f"Cannot tell which column of {table.name} has the nodes to link. Name it with --source-column "
             "or, if each row is a node, with --id-column."
@@ -173,39 +177,7 @@ def log_ends(roles: Roles) -> list[int]:
     return nodes[:1]
 
 
-def flat_table_key(table: Table, options: Options) -> int | None:
-    """The id column of a table that has a row for each node, and links but no edges. Otherwise None."""
-    if not options.link_on or options.source_column or options.target_column:
-        return None
-    if options.id_column:
-        return table.find(options.id_column)
-    linked = {at for name in options.link_on for at in table.matches(name)}
-    titles = {at: name for at, name in enumerate(table.columns) if at not in linked}
-    if any(map(names.is_source, titles.values())) and any(map(names.is_target, titles.values())):
-        return None
-    plausible = [at for at in titles if _could_be_ids(table, at) and _is_no_quantity(table, at)]
-    headings = [at for at in plausible if names.is_heading(titles[at]) and names.key(titles[at]) != "name"]
-    keyed = [at for at in plausible if names.words(titles[at])[-1:] == ("id",) or at in headings]
-    usual = [at for at in titles if names.is_usual_id(titles[at])]
-    candidates = keyed if headings else usual + keyed  # beside an account, "id" counts the rows of a log
-    return next((at for at in (candidates or plausible)[:1] if table.is_key(at)), None)
-
-
-def check_not_nodes(roles: Roles) -> None:
-    """Refuse a table with a row for each id and no named ends, which is likelier a misplaced node table."""
-    table = roles.table
-    first = next((at for at, name in enumerate(table.columns) if not names.is_row_number(name)), 0)
-    if roles.columns("link", "source", "target") or None not in named_ends(roles):
-        return
-    ends_by_name = sum(names.is_heading(name) and names.key(name) != "name" for name in table.columns) > 1
-    if names.is_id(table.columns[first]) and not ends_by_name and table.is_key(first):
-        raise OddnodeError(
-            f"{table.name} has a row for each {table.columns[first]!r}, as a table of nodes does. "
-            "Give it with --nodes or, if it holds edges, name its source and target columns."
-        )
-
-
-def _is_no_quantity(table: Table, at: int) -> bool:
+def is_no_quantity(table: Table, at: int) -> bool:
     name = table.columns[at]
     return names.is_heading(name) or names.is_code(name) or not all(map(is_number, table.sample[at][:20]))
 
@@ -227,7 +199,7 @@ def _by_name(roles: Roles, fits: Callable[[str], bool]) -> list[int]:
     """A bare "start" is as likely a time, and a bare "debit" an amount, so those are not found by name."""
     table, doubtful = roles.table, ("start", "end", "debit", "credit")
     found = [at for at in roles.free if fits(name := table.columns[at]) and names.key(name) not in doubtful]
-    return [at for at in found if _could_be_ids(table, at)] or found
+    return [at for at in found if could_be_ids(table, at)] or found
 
 
 def _has_counterpart(table: Table, at: int) -> bool:
@@ -241,7 +213,7 @@ def _are_counterparts(name: str, other: str) -> bool:
     return fits(other) and len(own) == len(others) and len(own ^ others) == 2
 
 
-def _could_be_ids(table: Table, at: int) -> bool:
+def could_be_ids(table: Table, at: int) -> bool:
     name, cells = table.columns[at], table.sample[at][:20]
     measured = any(
         is_value(cell) and not cell.strip().lstrip("-").removesuffix(".0").isdigit() for cell in cells

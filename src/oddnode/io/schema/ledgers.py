@@ -55,10 +55,13 @@ def infer_direction(roles: Roles, cells: Cells) -> None:
     has_accounts = names.is_counterparty(titles[1]) or names.is_account(titles[0])
     is_signed = any((cells.measure(at) < 0).any() for at in roles.columns("amount"))
     for at in roles.guessed("category"):
-        name, sides = table.columns[at], {side_of(text) for text in cells.spellings(at).texts}
+        name = table.columns[at]
+        sides = {side_of(name, text) for text in cells.spellings(at).texts}
         is_named = names.is_direction(name) and sides != {None}
-        could_be = has_accounts and names.words(name)[-1:] in _KINDS and "card" not in names.key(name)
-        if (is_named or (could_be and sides >= set(names.SIDES))) and not (None in sides and is_signed):
+        is_kind = has_accounts and names.words(name)[-1:] in _KINDS and sides >= set(names.SIDES)
+        has_only_sides = names.is_counterparty(titles[1]) and sides == set(names.SIDES)
+        could_be = (is_kind or has_only_sides) and "card" not in names.key(name)
+        if (is_named or could_be) and not (None in sides and is_signed):
             roles.of[at] = "direction"
             return
 

@@ -25,7 +25,7 @@ def read_links(
     values, (codes,) = recoded(list(map(_tidy, cells.texts)), *cells.codes)
     used = (nodes >= 0) & (codes >= 0)
     values, (targets,) = only_used(values, kept(codes, used))
-    identifiers = Ids(table.name, values, type=name.lower(), prefix=name.lower(), link=True)
+    identifiers = Ids(table.name, values, type=name.lower(), link=True)
     relations = [Relation(name, link=True)]
     return EdgeRows(
         table.name, ids, identifiers, kept(nodes, used), targets, relations, None, details.where(used)

@@ -17,12 +17,35 @@ _FAILED = re.compile(
 )
 _REVERSED = re.compile(r"revers|revert|refund|\breturned|^return$")
 _REFUSALS = ("declined", "failed", "refused", "rejected", "denied", "cancelled", "canceled", "voided")
-_SIDES = {
-    **dict.fromkeys(
-        ["d", "dr", "db", "debit", "dbit", "out", "outgoing", "withdrawal", "s", "soll", "-"], "debit"
-    ),
-    **dict.fromkeys(["c", "cr", "credit", "crdt", "in", "incoming", "deposit", "h", "haben", "+"], "credit"),
-}
+_DEBITS = (
+    "d",
+    "dr",
+    "db",
+    "debit",
+    "dbit",
+    "out",
+    "outgoing",
+    "outbound",
+    "sent",
+    "withdrawal",
+    "s",
+    "soll",
+    "-",
+)
+_CREDITS = (
+    "c",
+    "cr",
+    "credit",
+    "crdt",
+    "in",
+    "incoming",
+    "inbound",
+    "received",
+    "deposit",
+    "h",
+    "haben",
+    "+",
+)
 
 
 def level(text: str) -> str:
@@ -53,28 +76,29 @@ def type_mark(column: str, text: str) -> int:
 MARKS = {"outcome": outcome_mark, "type": type_mark}  # by role
 
 
-def are_outcomes(column: str, cells: list[str]) -> bool:
-    """Whether the column is named for the event's own outcome, and most of these cells are plainly one."""
-    cells = [cell for cell in cells if not is_missing(cell)]
+def plain_outcomes(column: str, texts: list[str]) -> list[bool]:
+    """Which of a column's values show that it holds the event's own outcome. Its name must say so too."""
     if names.is_of_another_thing(column):
-        return False
+        return [False] * len(texts)
     if names.is_return_code(column):
-        return 2 * sum(number(".", cell) == 0 for cell in cells) > len(cells)
-    if cells and all(boolean(cell) is not None for cell in cells):
-        return _is_outcome("".join(names.words(column)[-1:]))
-    is_named = names.is_outcome(column) and not any(cell.strip().isdecimal() for cell in cells)
-    return is_named and 2 * sum(map(_is_outcome, cells)) > len(cells)
+        return [number(".", text) == 0 for text in texts]
+    if all(is_missing(text) or boolean(text) is not None for text in texts):
+        return [_is_outcome("".join(names.words(column)[-1:]))] * len(texts)
+    return [names.is_outcome(column) and _is_outcome(text) for text in texts]
 
 
-def side_of(text: str) -> str | None:
+def side_of(column: str, text: str) -> str | None:
     """Whether a ledger's flag says "debit" or "credit"."""
-    return _SIDES.get(names.key(plain(text)) or plain(text))
+    if (asked := names.side_asked(column)) and (answer := boolean(text)) is not None:
+        return "credit" if bool(answer) == (asked == "credit") else "debit"
+    word = names.key(plain(text)) or plain(text)
+    return "debit" if word in _DEBITS else "credit" if word in _CREDITS else None
 
 
-def is_credit(text: str) -> bool:
-    if side_of(text) is None:
+def is_credit(column: str, text: str) -> bool:
+    if (side := side_of(column, text)) is None:
         raise Misfit(text, "is neither a debit nor a credit. Write DR or CR, use sql, or ignore the column")
-    return side_of(text) == "credit"
+    return side == "credit"
 
 
 def _mark_of(text: str) -> int:

@@ -7,7 +7,7 @@ import numpy as np
 from oddnode.graph.batches import in_batches
 from oddnode.io.schema import names
 from oddnode.io.schema.cells import Cells
-from oddnode.io.schema.meanings import are_outcomes
+from oddnode.io.schema.meanings import plain_outcomes
 from oddnode.io.schema.roles import Roles
 from oddnode.io.schema.spellings import UNIT, is_date, is_number, is_value
 from oddnode.io.schema.times import are_moments, are_whole_days, is_clock, is_unknown, some_values, unit_of
@@ -206,12 +206,11 @@ def _not_measured(values: np.ndarray, table: Table, at: int) -> str | None:
 
 
 def _are_answers(values: np.ndarray, table: Table, at: int) -> bool:
-    """Whether small whole numbers stand for an outcome or a kind of fraud."""
+    """Whether small whole numbers stand for an outcome, a direction or a kind of fraud."""
     name, most = table.columns[at], np.nanmax(values)
     is_label = names.tells_label(name) and not _is_named_measure(name) and most < 10
-    return bool(
-        (is_label or (are_outcomes(name, table.sample[at]) and most <= 1)) and not _has_fractions(values)
-    )
+    is_yes_or_no = most <= 1 and (any(plain_outcomes(name, table.sample[at])) or names.side_asked(name))
+    return bool((is_label or is_yes_or_no) and not _has_fractions(values))
 
 
 def _are_references(values: np.ndarray, table: Table, at: int) -> bool:

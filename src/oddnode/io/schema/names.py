@@ -4,6 +4,7 @@ import re
 from functools import cache, lru_cache
 
 from oddnode.graph.column import name_key
+from oddnode.io.schema.spellings import UNIT
 
 _TYPE_SUFFIX = re.compile(r":(string|int|long|short|byte|float|double|bool|boolean|date)$", re.IGNORECASE)
 _WORD = re.compile(r"[A-Z]+(?![a-zß-öø-ž])|[A-Z]?[^\W\dA-Z_]+|\d+")
@@ -53,7 +54,7 @@ _CODES = _set(
 _EDGE_CODES = _set("port sport dport dsport protocol proto status group version mode")
 _TELLTALES = _LABELS | _set(
     "label anomaly typology alert case chargeback dispute disputed suspicious malicious takeover "
-    "compromised scam"
+    "compromised scam flagged"
 )
 _CHECKS = _set("review kyc screening verification cvv cvc avs ds refund delivery shipping email")
 _EXTRAS = _set("fee tax commission foreign")  # beside the amount itself
@@ -141,11 +142,17 @@ def is_money(name: str) -> bool:
 def side_named(name: str) -> str | None:
     """Whether a column of amounts is named for a ledger's debits or its credits."""
     own = [word for word in words(name) if word not in ("amount", "amt", "paid", "money")]
+    own = [word for word in own if not UNIT.fullmatch(word.upper())]
     return next((side for side, named in zip(SIDES, _SIDES, strict=True) if "".join(own) in named), None)
 
 
+def side_asked(name: str) -> str | None:
+    """The side that a yes stands for in a column such as `is_credit`."""
+    return {"isdebit": "debit", "iscredit": "credit"}.get(key(name))
+
+
 def is_direction(name: str) -> bool:
-    return bool(_DIRECTION.fullmatch(key(name)))
+    return bool(_DIRECTION.fullmatch(key(name)) or side_asked(name))
 
 
 def is_account(name: str) -> bool:
@@ -165,7 +172,8 @@ def is_counterparty(name: str) -> bool:
 
 
 def is_outcome(name: str) -> bool:
-    return not _set("status outcome result state action response decision").isdisjoint(words(name)[-1:])
+    is_named = not _set("status outcome result state action response decision").isdisjoint(words(name)[-1:])
+    return is_named or key(name) in ("event", "eventtype")
 
 
 def is_return_code(name: str) -> bool:

@@ -51,11 +51,12 @@ class KeyedRows:
                 raise self.table.error(self.key, Misfit(self.ids[differing.min()], problem))
         return chosen
 
-    def verdicts(self, at: int, anomalous: str | None = None) -> np.ndarray:
+    def verdicts(self, at: int, anomalous: str | None) -> np.ndarray:
         spellings, (codes,) = self.table.spellings([at])
         own, _, codes = self._own(spellings, codes)
         with self.table.blaming(at):
-            values = np.append(as_verdicts(own, anomalous), np.nan)[codes]
+            option = f"--label {self.table.columns[at]}"
+            values = np.append(as_verdicts(own, anomalous, option), np.nan)[codes]
         return np.nan_to_num(self.per_node(at, values), nan=-1).astype(np.int8)
 
     def texts(self, at: int) -> tuple[list[str], np.ndarray]:

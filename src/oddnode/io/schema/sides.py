@@ -1,15 +1,14 @@
-"""Whether the two ends of an edge table are one type of node or two, and which type a node table holds."""
+"""Whether the ends of an edge table are one type of node or two, and whether types that share ids differ."""
 
-import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Sequence
+from itertools import combinations
 
 import numpy as np
 
 from oddnode.errors import OddnodeError
-from oddnode.io.parts import Ids
+from oddnode.io.parts import Loaded
 from oddnode.io.schema import names
 from oddnode.io.schema.cells import Cells
-from oddnode.io.schema.description import KINDS
 from oddnode.io.schema.links import only_used
 from oddnode.io.schema.roles import Roles
 
@@ -19,7 +18,7 @@ _MOST_DIGITS = 18
 
 def infer_sides(roles: Roles, cells: Cells, bipartite: bool | None) -> list[str]:
     """Give the ends their types, unless they are stated. Returns notes."""
-    table, entry, titles = roles.table, roles.entry, _titles(roles)
+    table, entry, titles = roles.table, roles.entry, roles.end_titles
     if entry.source_type is not None or entry.target_type is not None:
         return []
     if len(titles) == 1:
@@ -35,90 +34,31 @@ def infer_sides(roles: Roles, cells: Cells, bipartite: bool | None) -> list[str]
     return ["A number is taken for the same node at either end. If the ends are two types, add --bipartite."]
 
 
-def sides_of(roles: Roles, texts: list[str], codes: list[np.ndarray]) -> tuple[list[Ids], list[np.ndarray]]:
-    """The ids of each end, and its positions among them. One type of node has one set of ids."""
-    table, titles = roles.table, _titles(roles)
-    whole = all(table.types[at] == "integer" for at in roles.ends)
-    types = roles.entry.source_type or "", roles.entry.target_type or ""
-    if len(codes) == 1 or types[0] == types[1]:
-        title = titles[0] if len(codes) == 1 else ""
-        return [typed_ids(Ids(table.name, texts, whole), types[0], title)] * len(codes), codes
-    sides = [only_used(texts, end) for end in codes]
-    ids = [Ids(table.name, own, whole) for own, _ in sides]
-    return list(map(typed_ids, ids, types, titles)), [end for _, (end,) in sides]
+def infer_prefixes(loaded: Loaded) -> None:
+    """Types that use the same ids for different nodes, as user 7 and shop 7 are, each get a name before them.
 
-
-def _titles(roles: Roles) -> list[str]:
-    return [roles.table.columns[at] if roles.table.headed else "" for at in roles.ends]
-
-
-def end_types(ends: Sequence[Ids]) -> dict[str, str]:
-    """The types at the ends of edges, but for identifiers, by the key of their name."""
-    return {names.key(ids.type): ids.type for ids in ends if ids.type and not ids.link}
-
-
-def infer_node_types(
-    tables: Sequence[Roles],
-    ids: Sequence[list[str]],
-    types: Mapping[str, str],
-    link_types: Mapping[str, str],
-    bipartite: bool | None,
-) -> None:
-    """Type each table's nodes as stated, else by its id column's name, else by the table's own name.
-
-    A table whose type is a column to link on describes those identifiers, as one of devices does.
+    Only the loaded ids show that. The name is the column's, if the type is named after it.
     """
-    titles = [roles.table.columns[roles.columns("id")[0]] for roles in tables]
-    stems = _stems([roles.table.name for roles in tables])
-    own_types = [names.type_named(title) for title in titles]
-    if len(set(own_types)) == 1 and _describe_different_nodes(tables, ids):
-        own_types = stems
-    for roles, title, stem, own in zip(tables, titles, stems, own_types, strict=True):
-        entry = roles.entry
-        if link := link_types.get(names.key(title if entry.type is None else entry.type)):
-            entry.type = link
-        elif entry.type is None:
-            matching = [_among_types(name, types) for name in (names.type_named(title), stem)]
-            entry.type = "" if bipartite is False else next(filter(None, matching), "" if types else own)
-        else:
-            entry.type = _among_types(entry.type, types) or entry.type
+    clashing, prefixes = _clashing_types(loaded), dict[str, str]()
+    for ids, entry, key in loaded.id_sets:
+        own = ids.column if names.type_named(ids.column) == ids.type else ids.type
+        needs_one = ids.type in clashing and not ids.link
+        setattr(entry, key, prefixes.setdefault(ids.type, own) if needs_one else "")
 
 
-def place_nodes(ids: Ids, roles: Roles, links: Collection[str]) -> None:
-    """Give a node table's ids their type. `links` has the keys of the columns to link on."""
-    kind = roles.entry.type or ""
-    ids.link = bool(kind) and names.key(kind) in links
-    typed_ids(ids, kind, kind if ids.link else roles.table.columns[roles.columns("id")[0]])
+def _clashing_types(loaded: Loaded) -> set[str]:
+    opposite = {frozenset((rows.source_ids.type, rows.target_ids.type)) for rows in loaded.all_edges}
+    clashing: set[str] = set()
+    for first, second in combinations([ids for ids, _, _ in loaded.id_sets if ids.type and not ids.link], 2):
+        types = frozenset((first.type, second.type))
+        if len(types) == 1 or types <= clashing or set(first.texts).isdisjoint(second.texts):
+            continue
+        if types in opposite or _meet_by_chance(first.texts, second.texts):
+            clashing |= types
+    return clashing
 
 
-def _among_types(name: str, types: Mapping[str, str]) -> str:
-    """The type of this name, which may be its plural; "" if there is none."""
-    key = names.key(name)
-    return types.get(key) or types.get(key.removesuffix("s"), "")
-
-
-def _stems(files: list[str]) -> list[str]:
-    """The names without suffixes, and without the words that all of them start with."""
-    stems = [file.partition(".")[0] for file in files]
-    parts = [re.split("[-_]", stem) for stem in stems]
-    while len(parts) > 1 and all(len(own) > 1 and own[0] == parts[0][0] for own in parts):
-        parts = [own[1:] for own in parts]
-    return ["_".join(own) for own in parts]
-
-
-def _describe_different_nodes(tables: Sequence[Roles], ids: Sequence[list[str]]) -> bool:
-    """Whether the tables share no node, and are not parts of one table either."""
-    headers = {frozenset(roles.titles[at] for at in roles.columns(*KINDS)) for roles in tables}
-    return len(headers) > 1 and len(set().union(*ids)) == sum(map(len, ids))
-
-
-def typed_ids(ids: Ids, type_name: str, column: str) -> Ids:
-    """The ids with their type. Their prefix is the column's name if the type is named after that."""
-    ids.type, ids.prefix = type_name, column if names.type_named(column) == type_name else type_name
-    return ids
-
-
-def meet_by_chance(first: Sequence[str], second: Sequence[str]) -> bool:
+def _meet_by_chance(first: Sequence[str], second: Sequence[str]) -> bool:
     """Whether the ids that two sets share are numbers, and no more than two separate counts would share."""
     shared = set(first).intersection(second)
     if not shared or not all(map(_is_count, shared)):
@@ -147,7 +87,7 @@ def _are_two_types(roles: Roles, titles: list[str], texts: list[str], codes: lis
     if names.are_a_pair(*titles) or any(map(names.is_counterparty, titles)):
         return False
     sources, targets = (only_used(texts, end)[0] for end in codes)
-    if meet_by_chance(sources, targets):
+    if _meet_by_chance(sources, targets):
         if any(map(names.is_role, titles)):
             raise OddnodeError(
                 f"In {table.name}, {titles[0]!r} and {titles[1]!r} use the same numbers, and their "

@@ -155,8 +155,11 @@ def tidied(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).replace("\0", " ").split())
 
 
-def as_verdicts(spellings: list[str], anomalous: str | None = None) -> np.ndarray:
-    """1 for anomalous, 0 for normal, and -1 for unknown. Given the `anomalous` value, others are normal."""
+def as_verdicts(spellings: list[str], anomalous: str | None = None, option: str = "") -> np.ndarray:
+    """1 for anomalous, 0 for normal, and -1 for unknown.
+
+    Given the `anomalous` value, others are normal. `option` is how the user could give it.
+    """
     if anomalous is not None:
         wanted = plain(anomalous).casefold()
         words = [plain(text).casefold() for text in spellings]
@@ -168,7 +171,9 @@ def as_verdicts(spellings: list[str], anomalous: str | None = None) -> np.ndarra
         word = plain(text).casefold()
         verdict = -1 if is_missing(word) else _VERDICTS.get(word, number(".", word))
         if verdict not in (-1, 0, 1):
-            raise Misfit(text, "is not a verdict. Use 1 for anomalous and 0 for normal, or leave it empty")
+            problem = "is not a verdict. Use 1 for anomalous and 0 for normal, or leave it empty"
+            other_way = f". Or name the anomalous value, as in {option}=VALUE" if option else ""
+            raise Misfit(text, problem + other_way)
         verdicts.append(verdict)
     return np.array(verdicts, np.float64)
 
