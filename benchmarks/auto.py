@@ -1,6 +1,6 @@
 """The figures of docs/auto.md.
 
-ODDNODE_DATA=FOLDER python benchmarks/auto.py [graphs] [bank] [other_banks] [ablation]
+ODDNODE_DATA=FOLDER python benchmarks/auto.py [logs] [darpa] [graphs] [bank] [other_banks] [ablation]
 """
 
 import sys
@@ -12,7 +12,7 @@ from tables import header, row
 
 import oddnode
 from oddnode.datasets.named import SUITES, locate
-from oddnode.metrics import measure_scores
+from oddnode.metrics import measure_events, measure_scores, roc_auc
 
 SEEDS = range(3)
 CLEAN = [f"{name}_clean" for name in ("bank", "cora", "citeseer", "pubmed", "dblp")]
@@ -61,16 +61,50 @@ def amlsim_tables():
     return oddnode.read_graph(*files, label="isFraud", ignore=["fraudStep"])
 
 
+def logs():
+    header("Log", *FLAGS, "Innocent flagged, %", "Events: ROC-AUC", "Events: average precision")
+    rows, digits = [], (3, 2, 0, 2, 2, 2, 3, 2)
+    for name in SUITES["logs"]:
+        graph, model = fitted(name)
+        innocent = 100 * model.labels_[graph.labels == 0].mean()
+        of_events = measure_events(graph, model.result_).values()
+        rows.append(row(name, [*quality(graph, model), innocent, *of_events], digits))
+    means, (_, _, n_flagged, precision, *_) = np.mean(rows, axis=0), np.transpose(rows)
+    means[2:4] = n_flagged.sum(), n_flagged @ precision / n_flagged.sum()
+    row("Mean, with flags pooled", means, (3, 3, 0, 2, 2, 2, 3, 3))
+
+
+def darpa():
+    """Each attack of ten events or more is also measured alone, against the normal events."""
+    import duckdb
+
+    path = locate("sparkov").path.with_name("darpa_events.parquet")
+    graph = oddnode.read_graph(path, event_label="label", ignore=["attack"])
+    attacks = duckdb.read_parquet(str(path)).select("coalesce(attack, '') as name").fetchnumpy()["name"]
+    kinds = np.unique(attacks.astype(str), return_inverse=True)[1]
+    kinds, is_attack = kinds[graph.events.origins(np.arange(len(kinds)))[1] - 1], graph.events.labels == 1
+    header("Method", "ROC-AUC", "Mean by attack")
+    for method in (oddnode.Auto, oddnode.MIDAS):
+        scores = method().fit(graph).result_.event_scores
+        normal = np.sort(scores[~is_attack])
+        below = sum(np.searchsorted(normal, scores, side) for side in ("left", "right")) / (2 * len(normal))
+        counts, totals = (np.bincount(kinds[is_attack], weights) for weights in (None, below[is_attack]))
+        row(
+            method.__name__,
+            [roc_auc(is_attack, scores), np.mean(totals[counts >= 10] / counts[counts >= 10])],
+        )
+
+
 def graphs():
     header("Graph", *FLAGS)
     for name in (
         "bank",
         "amlsim_tables",
         "amlsim_cycle",
-        *(name for suite in SUITES.values() for name in suite),
+        *(name for suite, names in SUITES.items() for name in names if suite != "logs"),
     ):
         graph = amlsim_tables() if name == "amlsim_tables" else oddnode.load_dataset(name)
-        show_quality(name, [quality(graph, oddnode.Auto(random_state=seed).fit(graph)) for seed in SEEDS])
+        show_quality(name, [quality(graph, oddnode.Auto().fit(graph))])
     for name in CLEAN:
         print(f"{name}: {fitted(name)[1].labels_.mean():.2%} flagged")
 
@@ -106,7 +140,7 @@ def other_banks():
 
 
 def ablation():
-    """The score is a sum, so leaving a kind out needs no new fit."""
+    """The score is a sum, so a part is left out without a new fit."""
 
     def without(kind, name, measure):
         graph, model = fitted(name)
@@ -121,6 +155,6 @@ def ablation():
 
 
 if __name__ == "__main__":
-    tables = {table.__name__: table for table in (graphs, bank, other_banks, ablation)}
+    tables = {table.__name__: table for table in (logs, darpa, graphs, bank, other_banks, ablation)}
     for name in sys.argv[1:] or tables:
         tables[name]()

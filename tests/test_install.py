@@ -36,6 +36,8 @@ def test_a_wheel_runs_the_demo_and_every_detector(tmp_path):
 
     python("-m", "build", "--wheel", "--outdir", tmp_path, TESTS.parent)
     python("-m", "pip", "install", "--no-deps", "--no-compile", "--target", site, *tmp_path.glob("*.whl"))
+    assert (site / "share/doc/oddnode/docs/tutorial-analyst.md").is_file()
+    assert "](docs/" not in next(site.glob("*.dist-info/METADATA")).read_text(encoding="utf-8")
     for folder in [path for path in site.rglob("*") if path.is_dir()]:
         (folder / "__pycache__").touch()  # a file in its place keeps even root from caching there
 
