@@ -157,12 +157,14 @@ def catches(options, _):
     """`detect` flags a node in the second half if a finding that flags it has its last event there."""
     for name in options.logs or ("bank", "sparkov", "launderlab"):
         graph = labelled_log(name)
-        middle = (np.nanmin(graph.events.times) + np.nanmax(graph.events.times)) / 2 // DAY * DAY
+        middle = (np.nanmin(graph.events.times) + np.nanmax(graph.events.times)) / 2
+        middle = middle // DAY * DAY if graph.events.dated else middle
         result = oddnode.Auto(random_state=0).fit(graph).result_
         found = result.findings
         wanted = np.unique(found.nodes[found.flags & (found.ends >= middle)])
         wanted = wanted[result.flagged[wanted] & (graph.labels[wanted] == 1)]
-        outcome = backtest(graph, np.datetime64(int(middle), "s"), model=oddnode.Auto(random_state=0))
+        start = np.datetime64(int(middle), "s") if graph.events.dated else middle
+        outcome = backtest(graph, start, model=oddnode.Auto(random_state=0))
         alerted = graph.locate(outcome.alerts["node"].tolist())
         missed = np.setdiff1d(wanted, alerted)
         share = f"{len(wanted) - len(missed)} of the {len(wanted)}"

@@ -7,6 +7,7 @@ from streams import HISTORY, between, day, frame, in_order, life, pays, spree
 
 import oddnode
 from oddnode.monitor import read_alerts
+from oddnode.monitor.search import ALERT
 
 
 def daily(monitor, log, first, stop, **options):
@@ -77,6 +78,19 @@ def test_a_verdict_counts_from_its_time(monitor, subject, time, n_alerts):
     for nth, prefix in enumerate("ab"):
         monitor.update(numbered(spree("p5", 21 + 2 * nth, nth), prefix), known=known)
     assert len(on(monitor.alerts(), "p5", "habit")) == n_alerts
+
+
+def test_a_flag_at_about_even_odds_raises_no_alert(model, log):
+    def outcome(amount):
+        with oddnode.Monitor(model) as monitor:
+            monitor.update(own, sweep=False)
+            update = monitor.update(own.iloc[-1].to_dict() | late | {"amount": amount}, sweep=False)
+        return update.events["flagged"][0], update.events["score"][0] >= ALERT, len(update.alerts["alert"])
+
+    own = between(log[log.payer == "p5"], 0, HISTORY)
+    late = {"transaction_id": "x", "time": day(21.125), "country": "BR"}
+    outcomes = {outcome(amount) for amount in np.geomspace(10, 1e5, 60)}
+    assert outcomes == {(False, False, 0), (True, False, 0), (True, True, 1)}
 
 
 def test_a_refit_loses_no_alert_and_repeats_none(monitor, log):

@@ -143,7 +143,7 @@ def _moment(given: Any, dated: bool) -> float:
         if not dated:
             return float(given)
         moment = datetime.fromisoformat(str(given))
-    except ValueError as error:
+    except (TypeError, ValueError) as error:
         remedy = (
             "Write it like 2027-01-31 or 2027-01-31T09:00" if dated else "The log has steps: give a number"
         )

@@ -16,13 +16,16 @@ from oddnode.monitor.state import State
 from oddnode.spelling import clip
 
 HABIT = "habit"
+# A flag needs even odds. A watcher looks every day and takes nothing back, so evidence that hovers at that
+# line would cross it sooner or later. An alert needs 3 to 1: a tail holds three of the longest patterns.
+ALERT = float(np.log1p(3))
 _MOST_DESCRIBED = 2000  # events of a batch that get words of their own, which take far longer than a score
 
 
 def broken_habits(
     rows: Rows, judged: Judged, flagged: np.ndarray, day: float
 ) -> tuple[list[Sighting], dict[int, str]]:
-    """One for each spell of these flagged events at a node, and the reason of each event."""
+    """One for each strong spell of these flagged events at a node, and the reason of each event."""
     if not len(flagged):
         return [], {}
     spells = [flagged[spell] for spell in _spells(judged.suspects[flagged], rows.times[flagged], day)]
@@ -32,7 +35,8 @@ def broken_habits(
     sightings, reasons = [], dict[int, str]()
     for spell, peak in zip(spells, peaks, strict=True):
         node = rows.nodes[judged.suspects[peak]]
-        sightings.append(Sighting(node, HABIT, float(judged.scores[peak]), texts[peak], spell))
+        if judged.scores[peak] >= ALERT:
+            sightings.append(Sighting(node, HABIT, float(judged.scores[peak]), texts[peak], spell))
         reasons |= dict.fromkeys(spell.tolist(), f"one of a spell of odd events, at its worst: {texts[peak]}")
     return sightings, reasons | texts
 
@@ -74,7 +78,8 @@ def patterns(state: State, view: View, result: Result) -> Iterator[list[Sighting
             name, score = str(view.graph.ids[node]), float(result.scores[node])
             sighting = Sighting(name, found.kind, score, found.text, view.positions[found.events])
             groups[found.kind, found.group if found.group >= 0 else ~node].append(sighting)
-    fresh = [group for group in groups.values() if _is_fresh(state, view.rows, group)]
+    strong = [group for group in groups.values() if max(each.score for each in group) >= ALERT]
+    fresh = [group for group in strong if _is_fresh(state, view.rows, group)]
     yield from sorted(fresh, key=lambda group: view.rows.serials[_positions(group)].min(initial=2**62))
 
 
