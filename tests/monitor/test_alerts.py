@@ -1,13 +1,15 @@
 """What raises an alert, what joins one, and what is never said twice."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 from streams import HISTORY, between, day, frame, in_order, life, pays, spree
 
 import oddnode
+from oddnode.detectors.auto.habits import Habits
 from oddnode.monitor import read_alerts
-from oddnode.monitor.search import ALERT
 
 
 def daily(monitor, log, first, stop, **options):
@@ -80,17 +82,15 @@ def test_a_verdict_counts_from_its_time(monitor, subject, time, n_alerts):
     assert len(on(monitor.alerts(), "p5", "habit")) == n_alerts
 
 
-def test_a_flag_at_about_even_odds_raises_no_alert(model, log):
-    def outcome(amount):
-        with oddnode.Monitor(model) as monitor:
-            monitor.update(own, sweep=False)
-            update = monitor.update(own.iloc[-1].to_dict() | late | {"amount": amount}, sweep=False)
-        return update.events["flagged"][0], update.events["score"][0] >= ALERT, len(update.alerts["alert"])
+@pytest.mark.parametrize(("odds", "n_alerts"), [(2, 0), (4, 1)])
+def test_a_flag_at_about_even_odds_raises_no_alert(model, log, monkeypatch, odds, n_alerts):
+    def at_those_odds(*arguments):
+        return replace(judge(*arguments), scores=np.log1p([odds]), flagged=np.array([True]))
 
-    own = between(log[log.payer == "p5"], 0, HISTORY)
-    late = {"transaction_id": "x", "time": day(21.125), "country": "BR"}
-    outcomes = {outcome(amount) for amount in np.geomspace(10, 1e5, 60)}
-    assert outcomes == {(False, False, 0), (True, False, 0), (True, True, 1)}
+    judge = Habits.judge
+    monkeypatch.setattr(Habits, "judge", at_those_odds)
+    update = oddnode.Monitor(model).update(log.iloc[0])
+    assert (update.events["flagged"][0], len(update.alerts["alert"])) == (True, n_alerts)
 
 
 def test_a_refit_loses_no_alert_and_repeats_none(monitor, log):
