@@ -1,7 +1,5 @@
 """What raises an alert, what joins one, and what is never said twice."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -85,7 +83,9 @@ def test_a_verdict_counts_from_its_time(monitor, subject, time, n_alerts):
 @pytest.mark.parametrize(("odds", "n_alerts"), [(2, 0), (4, 1)])
 def test_a_flag_at_about_even_odds_raises_no_alert(model, log, monkeypatch, odds, n_alerts):
     def at_those_odds(*arguments):
-        return replace(judge(*arguments), scores=np.log1p([odds]), flagged=np.array([True]))
+        judged = judge(*arguments)
+        judged.scores[:], judged.flagged[:] = np.log1p(odds), True
+        return judged
 
     judge = Habits.judge
     monkeypatch.setattr(Habits, "judge", at_those_odds)
