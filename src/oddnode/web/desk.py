@@ -76,9 +76,10 @@ class Desk:
 
     def queue(self) -> bytes:
         """Positions as 32-bit integers, since a million of them follow each verdict. New alerts lead."""
-        queue = self._review.queue.astype("<i4")
-        is_new = self._new()[queue]
-        return queue[is_new].tobytes() + queue[~is_new].tobytes()
+        queue, new = self._review.queue.astype("<i4"), self._new()
+        if not new.any():
+            return queue.tobytes()
+        return queue[new[queue]].tobytes() + queue[~new[queue]].tobytes()
 
     def nodes(self, positions: list[int]) -> Answer:
         return self._alerts.told(node_columns(self._case, _within(positions, self._graph.n_nodes)))

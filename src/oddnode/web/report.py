@@ -59,7 +59,7 @@ def write_page(
     path: PathLike, case: Case, name: str = "", command: str = "", is_new: np.ndarray | None = None
 ) -> None:
     """`command` opens the same results for review, and `is_new` says which rows of them are new alerts."""
-    groups = group_rows(case)
+    contents = _Contents(case)
     whole = {
         "about": about(case, name) | {"command": command},
         "overview": overview(case),
@@ -67,7 +67,7 @@ def write_page(
     }
     share = 1.0
     while True:
-        packed = _packed(whole | _cases(case, groups, share))
+        packed = _packed(whole | contents.within(share))
         lists_nothing = share * _LISTED_ALERTS < 1
         if len(packed) <= _MOST_BYTES or lists_nothing:
             break
@@ -81,42 +81,58 @@ def _packed(data: dict[str, Any]) -> str:
     return base64.b64encode(gzip.compress(as_json(data), compresslevel=4, mtime=0)).decode()
 
 
-def _cases(case: Case, groups: list[dict[str, Any]], share: float) -> dict[str, Any]:
-    """The nodes, groups, details and events that `share` of each limit has room for."""
-    graph, (ranked, n_alerts) = case.graph, _alerts_first(case)
+class _Contents:
+    """The most that a report may hold. The details are slow to make, so they are made once."""
 
-    def first(least: int, most_alerts: int = 0) -> np.ndarray:
-        return ranked[: int(max(share * least, min(n_alerts, share * most_alerts)))]
+    def __init__(self, case: Case) -> None:
+        self.case, self.groups = case, group_rows(case)
+        self.ranked, self.n_alerts = _alerts_first(case)
+        self.attributes = list(attributes_of(case.graph, self._first(1, _DESCRIBED)))
+        explained = self._first(1, _EXPLAINED, _EXPLAINED_ALERTS)
+        self.evidence = [
+            self._with_events(np.array([node]), details)
+            for node, details in zip(explained.tolist(), evidence_of(case, explained), strict=True)
+        ]
+        self.of_groups = {
+            number: self._with_events(members, group_details(case, number))
+            for number, members in enumerate(case.groups[:_EXPLAINED], 1)
+        }
 
-    listed, described = first(_LISTED, _LISTED_ALERTS), first(_DESCRIBED)
-    details = dict(zip(described.tolist(), attributes_of(graph, described), strict=True))
-    explained = first(_EXPLAINED, _EXPLAINED_ALERTS)
-    for node, evidence in zip(explained.tolist(), evidence_of(case, explained), strict=True):
-        details[node] |= evidence
-    is_listed = np.zeros(graph.n_nodes, bool)
-    is_listed[listed] = True
-    groups = [group for group in groups if is_listed[group["members"]].all()]
-    numbers = [group["number"] for group in groups[: int(share * _EXPLAINED)]]
-    of_groups = {number: group_details(case, number) for number in numbers}
-    cases = [(np.array([node]), details[node]) for node in explained.tolist()]
-    cases += [(case.groups[number - 1], found) for number, found in of_groups.items()]
-    rows = [_events_of(graph, listed, int(share * _EVENTS))]
-    for members, found in cases:
-        found["bins"] = bins_of(graph, members)
-        rows += [marked_events(found), outstanding_events(case, members)]
-    events = np.unique(np.concatenate(rows))
-    pairs = np.hstack([np.stack(ends_of(graph, events)), *map(neighbour_pairs, details.values())])
-    nodes = np.union1d(listed, pairs)
-    return {
-        "nodes": node_columns(case, nodes),
-        "index": index_of(case, nodes, nodes[case.rows[nodes] >= 0]) | {"groups": groups},
-        "by_id": in_order_of_id(graph, nodes),
-        "words": {"described": described.tolist(), "attributes": attribute_words(graph, described)},
-        "events": event_columns(case, events),
-        "links": link_columns(graph, pairs),
-        "details": details,
-        "group_details": of_groups,
-    }
+    def within(self, share: float) -> dict[str, Any]:
+        """The nodes, groups, details and events that `share` of each limit has room for."""
+        case, graph = self.case, self.case.graph
+        listed, described = self._first(share, _LISTED, _LISTED_ALERTS), self._first(share, _DESCRIBED)
+        evidence = self.evidence[: len(self._first(share, _EXPLAINED, _EXPLAINED_ALERTS))]
+        details = dict(zip(described.tolist(), self.attributes, strict=False))
+        for node, (found, _) in zip(described.tolist(), evidence, strict=False):
+            details[node] = details[node] | found
+        is_listed = np.zeros(graph.n_nodes, bool)
+        is_listed[listed] = True
+        groups = [group for group in self.groups if is_listed[group["members"]].all()]
+        numbers = [group["number"] for group in groups if group["number"] <= share * _EXPLAINED]
+        needed = [rows for _, rows in evidence + [self.of_groups[number] for number in numbers]]
+        events = np.unique(np.concatenate([_events_of(graph, listed, int(share * _EVENTS)), *needed]))
+        among = [neighbour_pairs(found) for found, _ in evidence]
+        pairs = np.hstack([np.stack(ends_of(graph, events)), *among])
+        nodes = np.union1d(listed, pairs)
+        return {
+            "nodes": node_columns(case, nodes),
+            "index": index_of(case, nodes, nodes[case.rows[nodes] >= 0]) | {"groups": groups},
+            "by_id": in_order_of_id(graph, nodes),
+            "words": {"described": described.tolist(), "attributes": attribute_words(graph, described)},
+            "events": event_columns(case, events),
+            "links": link_columns(graph, pairs),
+            "details": details,
+            "group_details": {number: self.of_groups[number][0] for number in numbers},
+        }
+
+    def _first(self, share: float, least: int, most_alerts: int = 0) -> np.ndarray:
+        return self.ranked[: int(max(share * least, min(self.n_alerts, share * most_alerts)))]
+
+    def _with_events(self, members: np.ndarray, details: dict[str, Any]) -> tuple[dict[str, Any], np.ndarray]:
+        """A case's details with its bins, and the rows of the events that it cannot do without."""
+        rows = np.concatenate([marked_events(details), outstanding_events(self.case, members)])
+        return details | {"bins": bins_of(self.case.graph, members)}, rows
 
 
 def _standing(case: Case, is_new: np.ndarray | None) -> Tags:
