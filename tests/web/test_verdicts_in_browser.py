@@ -305,9 +305,10 @@ def test_the_reports_command_shows_the_same_results_and_a_verdict_survives_kill_
 
 def test_a_node_that_a_verdict_raises_says_why_and_marks_the_path(shapes, open_page):
     with serving(*shapes) as (server, review):
-        review.judge("ali", True)
-        clue = review.clue(review.position("dana"))
-        page = open_page(f"{server.address}#node=dana")
+        review.judge(["employer", "ali"], True)
+        clue = next(clue for clue in map(review.clue, review.queue.tolist()) if len(clue.events))
+        page = open_page(server.address)
+        visit(page, str(review.graph.ids[clue.node]))
         expect(page.locator(".reason")).to_contain_text("From your verdicts")
         expect(page.locator("#network .legend")).to_contain_text("judged anomalous")
-        assert page.locator("#events tr.marked").count() == len(clue.events) > 0
+        assert page.locator("#events tr.marked").count() == len(clue.events)

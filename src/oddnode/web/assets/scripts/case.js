@@ -97,7 +97,7 @@ function body(subject) {
       html("div.notice", beyondReport("This report breaks down the scores of its leading nodes only.")),
     html(
       "div.panels",
-      html("div.wide", views[0], item.members && membersCard(item), views[1]),
+      html("div.wide", views[0], item.members && membersCard(subject), views[1]),
       aside.length > 0 && html("div.narrow", aside),
     ),
   ];
