@@ -6,6 +6,7 @@ from typing import SupportsFloat, SupportsInt
 
 Value = float | bool | str | None
 _LONGEST = 60
+LONGEST_NAME = 44  # of a node in a reason, which holds a wallet's address whole
 _EPOCH = datetime(1970, 1, 1)
 _CALENDAR = (-62_135_596_800, 253_402_300_799)  # the years 1 to 9999, in seconds from the epoch
 

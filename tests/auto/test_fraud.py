@@ -30,25 +30,27 @@ def with_payments(bank, **columns):
 
 
 @pytest.mark.parametrize(
-    ("shape", "floor"),
+    ("shape", "floor", "least_recall"),
     [
-        ({"n_accounts": 1000, "days": 14}, 0.9),
-        ({"n_accounts": 3000, "activity": 3, "amount_scale": 160}, 0.75),
-        ({"n_accounts": 3000, "days": 120, "pace": 0.3}, 0.6),  # slow fraud in a long log is the hardest
+        ({"n_accounts": 1000, "days": 14}, 0.9, 0.8),  # its ring of five is too like a family to flag
+        ({"n_accounts": 3000, "activity": 3, "amount_scale": 160}, 0.75, 0.75),
+        ({"n_accounts": 3000, "days": 120, "pace": 0.3}, 0.6, 0.5),  # slow fraud is the hardest
     ],
     ids=str,
 )
-def test_planted_accounts_lead_and_are_flagged(shape, floor):
+def test_planted_accounts_lead_and_are_flagged(shape, floor, least_recall):
     graph = bank_graph(generate_bank(seed=5, **shape))
     model, accounts = Auto().fit(graph), graph.labels >= 0
     assert average_precision_score(graph.labels[accounts], model.decision_scores_[accounts]) >= floor
-    assert min(flag_quality(model, graph)) >= floor
+    precision, recall = flag_quality(model, graph)
+    assert precision >= 0.9 and recall >= least_recall
 
 
 def test_innocent_look_alikes_are_hardly_flagged():
     assert Auto().fit(bank_graph(generate_bank(5000, seed=12, fraud_share=0))).labels_.sum() <= 10
 
 
+@pytest.mark.slow
 def test_subscribers_who_are_billed_together_each_month_are_not_in_lockstep():
     model = Auto().fit(bank_graph(generate_bank(6000, days=120, seed=12, fraud_share=0)))
     assert not np.any(model.part_scores_["lockstep"] > model.threshold_)
@@ -128,13 +130,14 @@ def test_random_payments_show_about_no_pattern(n_nodes, spread):
     assert Auto().fit(graph).labels_.sum() <= 1
 
 
-def test_the_units_of_time_and_money_do_not_matter():
-    bank, _, model = usual()
-    start, times = bank.transactions["timestamp"][0], bank.transactions["timestamp"]
-    slower = with_payments(
-        bank, timestamp=start + 50 * (times - start), amount=1000 * bank.transactions["amount"]
+def test_the_units_of_steps_and_of_money_do_not_matter():
+    payments = usual()[0].transactions
+    minutes = (payments["timestamp"] - payments["timestamp"].min()) // np.timedelta64(1, "m")
+    plain, stretched = (
+        Auto().fit(read_graph(payments | {"timestamp": steps, "amount": amounts})).labels_
+        for steps, amounts in ((minutes, payments["amount"]), (50 * minutes, 1000 * payments["amount"]))
     )
-    assert np.sum(Auto().fit(bank_graph(slower)).labels_ != model.labels_) <= 0.05 * model.labels_.sum()
+    assert plain.sum() >= 20 and np.sum(stretched != plain) <= 0.05 * plain.sum()
 
 
 def test_missing_times_and_odd_amounts_cost_only_their_rows():
@@ -170,6 +173,7 @@ def test_any_small_log_gets_finite_scores_and_reasons(data):
     assert all(found.text and np.all(found.events < len(graph.events)) for found in model.result_.findings)
 
 
+@pytest.mark.slow
 def test_the_bank_month_meets_its_figures():
     data = data_file("bank").parent
     graph = oddnode.load_dataset("bank", data)

@@ -10,43 +10,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import spatial
 from sklearn.metrics import average_precision_score
+from towns import HOUR, MINUTE, SECOND, flags, graph_of, named, rows, town
 
-from oddnode import Auto, find_groups, generate_bank, read_graph, score_table
+from oddnode import Auto, find_groups, generate_bank, read_graph
 from oddnode.detectors.auto.evidence import block
 
 KINDS = ["burst", "waking", "lockstep", "block", "shared_identifier"]
-SECOND, MINUTE, HOUR = 1 / 86_400, 1 / 1440, 1 / 24
-START = pd.Timestamp("2026-03-02")
-
-
-def named(prefix, numbers):
-    return np.char.add(prefix, np.asarray(numbers).astype(str))
-
-
-def rows(payer, payee, day, amount=25.0):
-    return pd.DataFrame({"payer": payer, "payee": payee, "time": np.atleast_1d(day), "amount": amount})
-
-
-def town(rng, days=30, n_people=1000):
-    """People at paces of their own pay six favourite shops and a few friends, in the daytime."""
-    who = np.arange(n_people).repeat(rng.poisson(0.7 * days * rng.lognormal(0, 0.3, n_people)))
-    shops = rng.integers(100, size=(n_people, 6))[who, rng.integers(6, size=len(who))]
-    friends = (who + rng.integers(1, 5, len(who))) % n_people
-    payee = np.where(rng.random(len(who)) < 0.75, named("shop", shops), named("p", friends))
-    day = rng.integers(days, size=len(who)) + rng.triangular(7, 14, 23, len(who)) * HOUR
-    return rows(named("p", who), payee, day, rng.lognormal(3.3, 0.8, len(who)).round(2))
-
-
-def graph_of(*parts, **options):
-    log = pd.concat(parts, ignore_index=True)
-    return read_graph(log.assign(time=START + pd.to_timedelta(log.time, "D").dt.round("s")), **options)
-
-
-def flags(graph, kinds=None, model=None):
-    """Each flagged node's reason, by its id without a type's prefix."""
-    table = score_table(model or Auto(kinds=kinds).fit(graph), graph)
-    found = zip(table["node"].tolist(), table["reason"].tolist(), table["flagged"].tolist(), strict=True)
-    return {str(node).split()[-1]: reason for node, reason, flagged in found if flagged}
 
 
 def without(log, nodes, start, stop):
@@ -91,7 +60,7 @@ def test_lockstep_is_found_however_many_events_came_before(rng, n_before):
     graph = graph_of(
         town(rng), before, waves(rng, bots, rng.integers(16, 30, 30) + rng.uniform(0.4, 0.8, 30))
     )
-    model = Auto(kinds=KINDS).fit(graph)
+    model = Auto().fit(graph)
     found = flags(graph, model=model)
     assert set(found) == set(bots) and all("in lockstep with bot" in reason for reason in found.values())
     assert [(group.kind, set(group.nodes)) for group in find_groups(model, graph)] == [

@@ -186,11 +186,14 @@ def test_noise_earns_at_most_three_flags(shape, seeds):
 
 
 @pytest.mark.slow
-def test_most_takeovers_are_in_the_top_200():
+def test_loud_addresses_are_flagged_and_most_takeovers_are_in_the_top_200():
     graph = read_graph(data_file("logs/logins/logins.csv.gz"), link_on=["ip", "device"])
     answers = pd.read_csv(data_file("logs/logins/answers.csv"))
-    taken_over = answers.node[answers.typology == "taken_over"]
-    assert taken_over.isin(graph.ids[Auto().fit(graph).result_.order[:200]].tolist()).mean() > 0.5
+    nodes, result = answers.set_index("typology").node, Auto().fit(graph).result_
+    assert nodes["taken_over"].isin(graph.ids[result.order[:200]].tolist()).mean() > 0.5
+    flagged = {node.split()[-1] for node in graph.ids[result.flagged].tolist()}
+    assert nodes["stuffing_ip_loud"].isin(flagged).all()
+    assert not nodes[["ok_carrier", "ok_office"]].isin(flagged).any()
 
 
 @pytest.mark.slow

@@ -126,6 +126,7 @@ def test_paying_the_same_value_in_yen_is_no_sign():
     assert len(set.intersection(*tops)) >= 28
 
 
+@pytest.mark.slow
 def test_columns_of_zeros_change_nothing():
     payments, accounts, _ = demo_tables()
     zeros = {f"flag_{at}": np.zeros(len(accounts["id"])) for at in range(60)}

@@ -8,17 +8,20 @@ import numpy as np
 
 from oddnode.detectors.base import Detector
 from oddnode.detectors.result import Result
+from oddnode.engine.scratch import allocate
 from oddnode.engine.workers import threads
 from oddnode.errors import OddnodeError
 from oddnode.explain.case import Case
 from oddnode.explain.reasons import ORDINARY, VERDICTS
 from oddnode.explain.table import time_column
 from oddnode.graph import Events, Graph
-from oddnode.graph.batches import BATCH
+from oddnode.graph.batches import BATCH, fill
 from oddnode.graph.events import NO_SOURCE, NO_TARGET
-from oddnode.spelling import clip
+from oddnode.spelling import LONGEST_NAME, clip
 
 _TEXT = np.dtypes.StringDType()
+_LIKE_CONFIRMED = "is like the events that you confirmed"
+_LIKE_ITS_END = "ranks high, as one of its ends does"
 _DESCRIBED_SHARE, _MOST_DESCRIBED = 0.01, 1000  # top ranks that get a reason without a finding
 
 
@@ -63,15 +66,12 @@ class EventRanking:
                 "The graph has no events to score. Read it from tables with a time or an amount."
             )
         if result.event_scores is None or result.event_flagged is None:
-            raise OddnodeError(
-                f"{type(case.model).__name__} does not score events. Use the method auto or midas."
-            )
-        self.case, self.events, self.scores, self.flagged = (
-            case,
-            events,
-            result.event_scores,
-            result.event_flagged,
-        )
+            name = type(case.model).__name__
+            if case.model.reads_events and events.times is None:
+                raise OddnodeError(f"{name} scores only events that have times. Use the method auto.")
+            raise OddnodeError(f"{name} does not score events. Use the method auto or midas.")
+        self.case, self.events = case, events
+        self.scores, self.flagged = result.event_scores, result.event_flagged
         self.order = _falling(self.scores)
         self._explained, self._texts, self._text_places = _reasons(case, events, self.order, self.flagged)
 
@@ -91,12 +91,16 @@ class EventRanking:
             "rank": np.arange(start + 1, start + 1 + len(rows)),
             "score": self.scores[rows],
             "flagged": self.flagged[rows],
-            "reason": _picked(_arrow(self._texts.tolist()), self._places(rows)),
+            "reason": _picked(self._arrow_texts, self._places(rows)),
         }
 
     @cached_property
     def _ids(self) -> Any:
         return _arrow(map(str, self.case.graph.ids.tolist()))
+
+    @cached_property
+    def _arrow_texts(self) -> Any:
+        return _arrow(self._texts.tolist())
 
     def reasons(self, rows: np.ndarray) -> np.ndarray:
         return self._texts[self._places(rows)]
@@ -118,10 +122,8 @@ def _origins(events: Events, rows: np.ndarray) -> dict[str, Any]:
     ids, places = _arrow([]), np.full(len(rows), -1)
     if origins.id_places is not None and origins.id_starts is not None:
         buffers = map(pa.py_buffer, (origins.id_starts, origins.id_bytes))
-        ids, places = (
-            pa.LargeStringArray.from_buffers(len(origins.id_starts) - 1, *buffers),
-            origins.id_places[rows],
-        )
+        ids = pa.LargeStringArray.from_buffers(len(origins.id_starts) - 1, *buffers)
+        places = origins.id_places[rows]
     numbers = origins.rows[rows] - origins.starts[tables]
     return {"table": _picked(_arrow(origins.tables), tables), "row": numbers, "id": _picked(ids, places)}
 
@@ -145,12 +147,15 @@ def _as_numpy(column: Any) -> np.ndarray:
 
 def _falling(scores: np.ndarray) -> np.ndarray:
     """The rows by falling score, and ties in their own order. One sort of packed numbers does both."""
-    bits = np.asarray(scores, np.float32).view(np.int32)
-    packed = (~(bits ^ (bits >> 31 & 0x7FFF_FFFF))).astype(np.int64)
-    packed <<= 32
-    packed |= np.arange(len(scores), dtype=np.int32)
+
+    def pack(rows: slice) -> np.ndarray:
+        bits = np.asarray(scores[rows], np.float32).view(np.int32)
+        rising = bits ^ (bits >> 31 & 0x7FFF_FFFF)  # integers in the order of the floats, negative ones too
+        return (~rising).astype(np.int64) << 32 | np.arange(rows.start, rows.stop)
+
+    packed = fill(allocate(len(scores), np.int64), pack)
     packed.sort()
-    return packed.astype(np.int32)
+    return fill(allocate(len(scores), np.int32), lambda rows: packed[rows].astype(np.int32))
 
 
 def _reasons(
@@ -164,23 +169,20 @@ def _reasons(
     reasons: list[tuple[np.ndarray, str]] = []
     if known is not None:
         reasons += [(np.flatnonzero(known == verdict), text) for verdict, text in VERDICTS.items()]
+
+    def tell(rows: np.ndarray, text: str) -> None:
+        reasons.extend([(rows[flagged[rows]], text), (rows[~flagged[rows]], f"not flagged; {text}")])
+
     for at in np.lexsort((findings.strengths, findings.flags))[::-1].tolist():
         finding = findings[at]
-        rows, text = finding.events, _of_node(case, finding.node, finding.text)
-        reasons += [(rows[flagged[rows]], text), (rows[~flagged[rows]], f"not flagged; {text}")]
+        tell(finding.events, _of_node(case, finding.node, finding.text))
     top = order[: min(int(np.ceil(_DESCRIBED_SHARE * len(order))), _MOST_DESCRIBED)]
     top = np.setdiff1d(np.union1d(top, np.flatnonzero(flagged)), findings.events)
     if habits := getattr(case.model, "habits", None):
         for row, node, text in habits.reasons(events, top[:_MOST_DESCRIBED]):
-            reasons.append(
-                (np.array([row]), "not flagged; " * (not flagged[row]) + _of_node(case, node, text))
-            )
-    vague = (
-        "is like the events that you confirmed"
-        if known is not None
-        else "ranks high, as one of its ends does"
-    )
-    reasons += [(top[flagged[top]], vague), (top[~flagged[top]], f"not flagged; {vague}")]
+            tell(np.array([row]), _of_node(case, node, text))
+    has_confirmed = known is not None and (known == 1).any()
+    tell(top, _LIKE_CONFIRMED if has_confirmed else _LIKE_ITS_END)
     reasons.append((np.array([len(events)]), ORDINARY))
 
     rows, first = np.unique(np.concatenate([rows for rows, _ in reasons]), return_index=True)
@@ -189,4 +191,4 @@ def _reasons(
 
 
 def _of_node(case: Case, node: int, text: str) -> str:
-    return f"{clip(case.graph.display_name(node), 44)}: {text}"
+    return f"{clip(case.graph.display_name(node), LONGEST_NAME)}: {text}"

@@ -67,7 +67,9 @@ def _written(case: Case, rows: np.ndarray, known: np.ndarray, watched: np.ndarra
     strict = ~flagged | (ring != "")
     columns[unexplained] = case.comparison.describe(nodes[unexplained], strict[unexplained])
     by_verdicts = flagged & (leads == "verdicts") & (known < 0)
-    vague = prominent & (ring == "") & (columns == "") & (signs == "") & (known < 0) & ~by_verdicts
+    has_clause = (ring != "") | (columns != "") | (signs != "")
+    has_verdict = (known >= 0) | by_verdicts
+    vague = prominent & ~has_clause & ~has_verdict
     columns[vague] = _vague_clauses(case, nodes[vague], leads[vague])
 
     texts = []

@@ -259,11 +259,13 @@ class Events:
             return None
         if len(set(names)) == 1:
             return self.values[names[0]]
-        joined = np.full(len(self), np.nan)
-        for name in set(filter(None, names)):
-            uses_column = np.array([other == name for other in names])[self.relation_codes]
-            np.copyto(joined, self.values[name], where=uses_column)
-        return frozen(joined)
+        users = {name: np.array([other == name for other in names]) for name in filter(None, names)}
+
+        def join(rows: slice) -> np.ndarray:
+            uses_column = [each[self.relation_codes[rows]] for each in users.values()]
+            return np.select(uses_column, [self.values[name][rows] for name in users], np.nan)
+
+        return frozen(fill(allocate(len(self), np.float64), join))
 
 
 def _in_order(column: np.ndarray | None, order: np.ndarray) -> np.ndarray | None:

@@ -19,6 +19,13 @@ def fit_day(events: Events | None) -> float:
     return float(np.median(gaps[gaps > 0])) if (gaps > 0).any() else 1.0
 
 
+def has_only_dates(events: Events) -> bool:
+    """Whether the times of a dated log are all at midnight, by a sample."""
+    if events.times is None or not events.dated:
+        return False
+    return not (events.times[:: len(events) // SAMPLE + 1] % SECONDS_A_DAY > 0).any()
+
+
 def time_of_day(seconds: float) -> str:
     """Such as "03:10"."""
     minutes = int(seconds % SECONDS_A_DAY // 60)

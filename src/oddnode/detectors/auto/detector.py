@@ -111,6 +111,10 @@ class Auto(Detector):
         self.state_["trust"] = {
             kind.name: float(max(m.trust for m in kind.measures.values())) for kind in kinds
         }
+        if scene.times is not None:
+            self.state_["dated"] = scene.events.dated
+        else:  # so a later log with times gets a day of its own
+            self.state_.pop("day", None)
         for habit in kinds:
             if isinstance(habit, Habit):
                 habit.habits.norms["line"] = habit.line(self.state_["cutoff"])
@@ -133,6 +137,13 @@ class Auto(Detector):
             raise OddnodeError(
                 f"The model was fitted with the kind of evidence {min(missing)!r}, which is not in "
                 "oddnode.detectors.auto.KINDS here. Add it there, or fit a new model."
+            )
+        events = graph.events
+        if events and events.times is not None and events.dated != self.state_.get("dated", events.dated):
+            fitted, given = ("plain steps", "dates") if events.dated else ("dates", "plain steps")
+            raise OddnodeError(
+                f"The model was fitted on times that are {fitted}, and this log's are {given}. "
+                "Write them alike, or fit a new model."
             )
         state = self.state_ | {name: dict(self.state_.get(name, {})) for name in ("kinds", "calibrations")}
         return Scene(graph, features, self.encoding_, state, self.seed_)
@@ -187,11 +198,22 @@ class Auto(Detector):
 
     def _memory(self, graph: Graph, n_features: int) -> float:
         contexts = 8 * min(n_features + 1, RANK) * graph.n_nodes + 20 * graph.n_edges
-        has_log = graph.events is not None and not graph.events.is_plain
-        patterns = 300 * graph.n_nodes + 70 * len(graph.events or ()) if has_log else 0
-        return contexts + patterns + 200 * graph.n_nodes
+        return contexts + 200 * graph.n_nodes + _log_memory(graph, is_spilled=False)
 
     def _spilled_memory(self, graph: Graph) -> float | None:
         words = 40 * graph.attributes.size if self.encoding_.words else 0
         in_flight = 4e7  # the ranges that are being worked on
-        return 150 * graph.n_nodes + words + in_flight
+        return 150 * graph.n_nodes + words + in_flight + _log_memory(graph, is_spilled=True)
+
+
+def _log_memory(graph: Graph, is_spilled: bool) -> float:
+    """The bytes that the passes over events add. Passages, holders and one node's events never spill."""
+    events = graph.events
+    if events is None or events.is_plain:
+        return 0
+    busiest = np.diff(events.sent_starts + events.received_starts).max(initial=0)
+    holders = 30 * graph.n_edges if any(relation.link for relation in events.relations) else 0
+    fitting_norms = 4e7  # on a sample
+    held = fitting_norms + 100 * graph.n_nodes + 15 * len(events) + 200 * int(busiest) + holders
+    second_timeline = 0 if events.marks is None else 40  # the one with cash
+    return held if is_spilled else held + 300 * graph.n_nodes + (70 + second_timeline) * len(events)

@@ -14,12 +14,13 @@ from oddnode.detectors.auto.timeline import Timeline
 from oddnode.detectors.result import Sign
 from oddnode.devices import CPU, current, to_device, to_host, using
 from oddnode.engine.scratch import stow
-from oddnode.graph import Graph
+from oddnode.graph import Events, Graph
 from oddnode.graph.batches import in_batches
 from oddnode.matrices import Matrix, row_lengths
 from oddnode.storage import Tree
 
 K = TypeVar("K", bound="Kind")
+_LEAST_SEARCHED = 10_000  # places that a pattern must beat even in a short log, whose own scales are rough
 
 
 class Scene:
@@ -70,6 +71,12 @@ class Scene:
         return Surprise(stow(values), stow(measure.values > measure.least), float(measure.trust), tests)
 
     @property
+    def events(self) -> Events:
+        """The graph's, for a kind that applies only where there are some."""
+        assert self.graph.events is not None
+        return self.graph.events
+
+    @property
     def times(self) -> np.ndarray | None:
         """Those of the events, if there are any."""
         return self.graph.events.times if self.graph.events else None
@@ -93,8 +100,7 @@ class Scene:
 
     @cached_property
     def timeline(self) -> Timeline:
-        assert self.graph.events is not None
-        return Timeline(self.graph.events, self.day)
+        return Timeline(self.events, self.day)
 
     @property
     def has_events(self) -> bool:
@@ -113,7 +119,7 @@ class Scene:
 
     def pattern(self, ratios: np.ndarray, activity: np.ndarray | None) -> Measure:
         """A measure that is a log-likelihood ratio, which must beat the number of places searched."""
-        searched = max(len(self.graph.events or ()), 10_000)  # a short log's own scales are rough
+        searched = max(len(self.graph.events or ()), _LEAST_SEARCHED)
         return Measure(ratios, activity, least=np.log(searched / FALSE_DISCOVERY_RATE))
 
     @cached_property

@@ -53,7 +53,7 @@ def stamp_events(events: Events, units: np.ndarray, day: float) -> tuple[np.ndar
         events.relation_codes,
         or_empty(events.times),
         or_empty(events.amounts),
-        np.frombuffer(b"", np.uint8) if events.marks is None else events.marks,
+        or_empty(events.marks, np.uint8),
         np.array([relation.is_action for relation in events.relations]),
         units,
     )
@@ -62,9 +62,9 @@ def stamp_events(events: Events, units: np.ndarray, day: float) -> tuple[np.ndar
     return stacked(task, len(events.sent_starts) - 1, "Ordering events", events.sent_starts), step / day
 
 
-def or_empty(values: np.ndarray | None) -> np.ndarray:
+def or_empty(values: np.ndarray | None, dtype: type = np.float64) -> np.ndarray:
     """For a kernel, which cannot take None."""
-    return np.frombuffer(b"") if values is None else np.asarray(values)
+    return np.frombuffer(b"", dtype) if values is None else np.asarray(values)
 
 
 def log_units(events: Events) -> np.ndarray:

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddnode.detectors.auto.scales import SLOTS
 from oddnode.detectors.auto.stamps import (
     FIRST,
     LEFT_OUT,
@@ -135,15 +134,6 @@ def timed_entries(side: Side, node: int) -> np.ndarray:
     while stop > start and np.isnan(side.entries[stop - 1].early):
         stop -= 1
     return side.entries[start:stop]
-
-
-@kernel
-def is_first_meeting(seen: np.ndarray, node: int, partner: int) -> bool:
-    """`seen` has SLOTS numbers, at first -1. A hub overflows it, which only makes more partners look new."""
-    pair = np.int64(node) << 32 | partner
-    is_new = seen[partner % SLOTS] != pair
-    seen[partner % SLOTS] = pair
-    return is_new
 
 
 @kernel

@@ -83,8 +83,7 @@ class Block(Kind):
         return [f"The search for dense blocks was cut short: its {self.n_untried:,} faintest leads are left."]
 
     def describe(self, node: int) -> Sign | None:
-        events = self.scene.graph.events
-        if self.block_of[node] < 0 or events is None:
+        if self.block_of[node] < 0:
             return None
         block = self.blocks[self.block_of[node]]
         text = (
@@ -92,11 +91,13 @@ class Block(Kind):
             f"the same {len(block.items):,} others"
         )
         others = block.items if node in block.users else block.users
-        return Sign(text, np.concatenate(_dealings(events, np.array([node]), others)))
+        return Sign(text, np.concatenate(_dealings(self.scene.events, np.array([node]), others)))
 
     def groups(self, flagged: np.ndarray) -> list[np.ndarray]:
-        sets = (flagged[self.block_of[flagged] == number] for number in range(len(self.blocks)))
-        return [members for members in sets if len(members) > 1]
+        members = flagged[self.block_of[flagged] >= 0]
+        members = members[np.argsort(self.block_of[members], kind="stable")]
+        sets = np.split(members, np.flatnonzero(np.diff(self.block_of[members])) + 1)
+        return [each for each in sets if len(each) > 1]
 
 
 def _least_cohesion(cohesions: np.ndarray) -> float:
@@ -162,8 +163,7 @@ def _dealings(events: Events, nodes: np.ndarray, others: np.ndarray) -> tuple[np
 
 def _is_trade(scene: Scene, block: _Block) -> bool:
     """Whether links run both ways, as routes do, or most are used again much later, as a supplier's are."""
-    events = scene.graph.events
-    assert events is not None
+    events = scene.events
     there, back = _dealings(events, block.users[:_SAMPLED], block.items)
     if LIFT * len(back) >= len(there):
         return True

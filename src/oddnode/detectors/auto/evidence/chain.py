@@ -26,6 +26,7 @@ class Chain(Kind):
 
     def measure(self, state: Tree) -> dict[str, Measure]:
         timeline, self.members = self.scene.timeline, {}
+        self.stories: dict[tuple[str, int], str] = {}  # each is told once, however many members it has
         if self.scene.has_amounts:
             chains = self.scene.kind(PassThrough).chains
             strengths = chains.evidence[chains.chain] * chains.shares() * ~chains.is_in_cycle
@@ -40,12 +41,20 @@ class Chain(Kind):
         return {name: members.measure() for name, members in self.members.items()}
 
     def describe(self, node: int) -> Sign | None:
-        timeline, which = self.scene.timeline, self.strongest(node)
-        members = self.members[which]
-        if not (own := members.at(node)):
+        which = self.strongest(node)
+        if not (own := self.members[which].at(node)):
             return None
-        steps, layers = members.path(own[0])
-        chains = members.chains
+        if (key := (which, own[0])) not in self.stories:
+            self.stories[key] = self._story(*key)
+        others = f", and in {counted(len(own) - 1, 'more chain')}" if len(own) > 1 else ""
+        return Sign(self.stories[key] + others, self.members[which].rows(node))
+
+    def groups(self, flagged: np.ndarray) -> list[np.ndarray]:
+        return linked_sets(flagged, *np.hstack([each.links(flagged) for each in self.members.values()]))
+
+    def _story(self, which: str, chain: int) -> str:
+        timeline, chains = self.scene.timeline, self.members[which].chains
+        steps, layers = self.members[which].path(chain)
         rows = chains.hops["row"][steps]
         entered = rows[chains.is_source[steps] & np.isin(chains.payers[steps], [CASH, *layers[0]])]
         if len(layers) > _LAYERS:
@@ -55,8 +64,4 @@ class Chain(Kind):
             text = "is in a chain of first meetings:"
         else:
             text = f"is in a chain: {total_of(timeline, entered if len(entered) else rows[:1])} went"
-        others = f", and in {counted(len(own) - 1, 'more chain')}" if len(own) > 1 else ""
-        return Sign(f"{text} {path} {span_of(timeline.events, rows)}{others}", members.rows(node))
-
-    def groups(self, flagged: np.ndarray) -> list[np.ndarray]:
-        return linked_sets(flagged, *np.hstack([each.links(flagged) for each in self.members.values()]))
+        return f"{text} {path} {span_of(timeline.events, rows)}"

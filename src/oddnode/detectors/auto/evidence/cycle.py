@@ -29,21 +29,25 @@ class Cycle(Kind):
         evidence = chains.evidence - np.log(np.maximum(to_members / (received.sum() + 1), among_friends))
         strengths = np.tile(evidence[chains.chain] * chains.is_in_cycle, (2, 1))
         self.members = Members(chains, strengths, self.scene.pattern(strengths, None).least)
+        self.stories: dict[int, str] = {}  # each is told once, however many members it has
         return {self.name: self.members.measure()}
 
     def describe(self, node: int) -> Sign | None:
-        events, chains = self.scene.timeline.events, self.members.chains
         if not (own := self.members.at(node)):
             return None
-        steps = self.members.path(own[0])[0]
-        steps = steps[chains.is_in_cycle[steps]]
-        rows, n_nodes = chains.hops["row"][steps], len(np.unique(chains.payers[steps]))
+        if own[0] not in self.stories:
+            self.stories[own[0]] = self._story(own[0])
         others = f", and in {counted(len(own) - 1, 'more such round')}" if len(own) > 1 else ""
-        text = (
-            f"is in a cycle: {money(events, rows[0])} went round {n_nodes} nodes and came back "
-            f"{span_of(events, rows)}{others}"
-        )
-        return Sign(text, self.members.rows(node))
+        return Sign(self.stories[own[0]] + others, self.members.rows(node))
 
     def groups(self, flagged: np.ndarray) -> list[np.ndarray]:
         return linked_sets(flagged, *self.members.links(flagged))
+
+    def _story(self, chain: int) -> str:
+        events, chains, steps = self.scene.events, self.members.chains, self.members.path(chain)[0]
+        steps = steps[chains.is_in_cycle[steps]]
+        rows, n_nodes = chains.hops["row"][steps], len(np.unique(chains.payers[steps]))
+        return (
+            f"is in a cycle: {money(events, rows[0])} went round {n_nodes:,} nodes and came back "
+            f"{span_of(events, rows)}"
+        )

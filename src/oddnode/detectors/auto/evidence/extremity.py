@@ -15,6 +15,9 @@ from oddnode.storage import Tree
 _ANCHORS = 512  # rows that stand for the rest
 _PEER_SHARE = 0.04  # of the anchors: a kind of node that is commoner than this is not odd wholesale
 _MOST_GAIN = 4  # by which a gap counts for more in a column that similar nodes predict well
+_FEWEST_PEERS = 8  # anchors, of which a mean is steady enough to measure a gap from
+_LEAST_GAP, _LEAST_PEAK = 2, 4.5  # deviations, for a row and for one cell, however tight the rest are
+_FARTHEST = 0.97  # the quantile from which nodes are about as few as anomalies are
 _UNIT = 0.08  # on a log scale: a cell that is 8% farther out is at most e times rarer
 
 
@@ -41,13 +44,12 @@ class Extremity(Kind):
         distance, gap, peak = np.where(scene.has_attributes, sizes, np.nan)
         plain = {"distance": distance, "gap": gap, "peak": peak}
         measures = {name: unjudged(size) for name, size in plain.items()}
+        row, least_row = np.log1p(gap), np.log1p(_LEAST_GAP)
         if words:  # a text's length has so heavy a tail that only its order of magnitude tells anything
-            measures["outlying_row"] = Measure(
-                np.log1p(np.log1p(gap)), unit=_UNIT / 2, least=np.log1p(np.log1p(2)), trust=0
-            )
-        else:  # however tight the rest are, a gap under 2 deviations is no gap, nor a peak under 4.5
-            measures["outlying_row"] = Measure(np.log1p(gap), unit=_UNIT / 2, least=np.log1p(2), trust=0)
-            measures["outlying_cell"] = Measure(np.log1p(peak), unit=_UNIT, least=np.log1p(4.5), trust=0)
+            row, least_row = np.log1p(row), np.log1p(least_row)
+        measures["outlying_row"] = Measure(row, unit=_UNIT / 2, least=least_row, trust=0)
+        if not words:
+            measures["outlying_cell"] = Measure(np.log1p(peak), None, _UNIT, np.log1p(_LEAST_PEAK), trust=0)
         if scene.kind(Mismatch).trust:
             measures |= self._with_mismatch(distance, gap)
         return measures
@@ -60,7 +62,7 @@ class Extremity(Kind):
         unlike = rank_surprises(graph, log_odds)
         both = 2 * np.minimum(apart, unlike)  # the chance of two independent ranks, each at least this high
         # Trust the pair as far as the farthest nodes also rank high in mismatch, less one standard error.
-        farthest = apart >= np.quantile(apart, 0.97)
+        farthest = apart >= np.quantile(apart, _FARTHEST)
         agreement = 1 - 2 * float(np.exp(-unlike[farthest]).mean())
         support = max(agreement - farthest.sum() ** -0.5, 0) ** 0.5
         one_or_nan = np.where(self.scene.has_attributes, 1, np.nan)
@@ -101,7 +103,7 @@ def _distances(model: Tree, features: Matrix, start: int, stop: int) -> np.ndarr
 def _sizes(model: Tree, rows: np.ndarray) -> np.ndarray:
     """For each row and column, how far it is from the centre, which is zero, and from its peers."""
     anchors, starts = model["anchors"], model["starts"]
-    count = min(max(round(_PEER_SHARE * len(anchors)), 8), len(anchors))
+    count = min(max(round(_PEER_SHARE * len(anchors)), _FEWEST_PEERS), len(anchors))
     remoteness = row_lengths(anchors) ** 2 / 2 - rows @ anchors.T
     farthest_peer = np.partition(remoteness, count - 1, axis=1)[:, count - 1, None]
     peers = (remoteness <= farthest_peer).astype(np.float32)

@@ -4,13 +4,13 @@ import numpy as np
 
 from oddnode.detectors.auto.calibration import Measure
 from oddnode.detectors.auto.habits.judging import ODD, Habits
-from oddnode.detectors.auto.habits.norms import fit_norms
-from oddnode.detectors.auto.habits.reading import ENDS, End, Log, lists_of, rows_of
+from oddnode.detectors.auto.habits.norms import fit_norms, norms_for
+from oddnode.detectors.auto.habits.reading import ENDS, End, Log, categories_of, lists_of, rows_of
 from oddnode.detectors.auto.habits.words import Words
+from oddnode.detectors.auto.scales import SAMPLE
 from oddnode.detectors.auto.scene import Kind
 from oddnode.detectors.result import Sign
 from oddnode.engine.scratch import allocate
-from oddnode.graph import Events
 from oddnode.spelling import clip
 from oddnode.storage import Tree
 
@@ -19,23 +19,19 @@ class Habit(Kind):
     name, meaning = "habit", "breaks with its own habits"
     is_pattern = False
 
-    @property
-    def events(self) -> Events:
-        assert self.scene.graph.events is not None
-        return self.scene.graph.events
-
     def applies(self) -> bool:
-        return self.scene.times is not None and any(relation.directed for relation in self.events.relations)
+        return self.scene.times is not None and any(each.directed for each in self.scene.events.relations)
 
     def fit(self, rng: np.random.Generator) -> Tree:
-        return fit_norms(self.events, self.scene.day)
+        return fit_norms(self.scene.events, self.scene.day)
 
     def measure(self, state: Tree) -> dict[str, Measure]:
         """For each end, the surprise of a node's oddest event, given how many it had.
 
         What a node receives is others' doing, so that orders it and never flags it.
         """
-        events, n_nodes = self.events, self.scene.graph.n_nodes
+        events, n_nodes = self.scene.events, self.scene.graph.n_nodes
+        state = norms_for(events, state)
         self.habits, self.log, self.words = Habits(state), Log(events, state), Words(events, state)
         self.evidence = {end: allocate(len(events), np.float32) for end in ENDS}
         self.peaks = {end: np.full(n_nodes, -np.inf, np.float32) for end in ENDS}
@@ -54,25 +50,35 @@ class Habit(Kind):
         }
 
     def notes(self) -> list[str]:
-        norms, notes = self.habits.norms, []
-        if self.events.dated and not norms["has_clock"]:
+        events, norms, notes = self.scene.events, self.habits.norms, []
+        if events.dated and not norms["has_clock"]:
             notes.append("Habits leave out the hour, which needs a clock: the times are dates alone.")
         if unread := ", ".join(map(clip, norms["unread"])):
             notes.append(f"Habits leave out the categories with the most values: {unread}.")
+        if lacking := ", ".join(map(clip, sorted(norms["categories"].keys() - categories_of(events).keys()))):
+            notes.append(f"Habits leave out the model's categories that this log lacks: {lacking}.")
+        currencies = {each.currency for each in events.relations if each.amount and not each.link}
+        unknown = sorted(currencies - norms["currencies"].keys())
+        if names := ", ".join(clip(currency) or "no currency" for currency in unknown):
+            notes.append(f"Habits leave out amounts in {names}, of which the fitted log had too few.")
         return notes
 
     def describe(self, node: int) -> Sign | None:
         """The node's strongest run in words, with the events of any other that would flag it too."""
         end: End = "sent" if self.strongest(node) == "habit_sent" else "received"
-        rows = rows_of(self.events, np.array([node]), end)
-        evidence, details = self.habits.replay(self.log, rows, end)
-        judged = evidence > -np.inf
-        rows, evidence, details = rows[judged], evidence[judged], details[judged]
+        rows = rows_of(self.scene.events, np.array([node]), end)
+        rows = rows[self.evidence[end][rows] > -np.inf]
+        evidence = self.evidence[end][rows]
         if not len(rows) or evidence.max() <= ODD:
             return None
-        strongest = _run_around(int(evidence.argmax()), evidence, details)
+        peak, replay = int(evidence.argmax()), self.habits.replay(self.log, rows, end)
+        runs, own = zip(*((each["runs"].copy(), each["own"].copy()) for _, each in replay), strict=True)
+        in_run = _run_around(peak, evidence, np.concatenate(runs), np.concatenate(own))
+        told = np.flatnonzero(in_run)
+        told = np.union1d(told[:: len(told) // SAMPLE + 1], peak)  # a sample says as much about a flood
+        details = self.habits.replay_at(self.log, rows, end, told)[1]
         flagging = (evidence > self.least) & (end == "sent")
-        return Sign(self.words.run(rows[strongest], details[strongest], end), rows[strongest | flagging])
+        return Sign(self.words.run(rows[in_run], rows[told], details, end), rows[in_run | flagging])
 
     def line(self, cutoff: float) -> float:
         """The surprise at which single events would flag no more nodes than were flagged here."""
@@ -82,13 +88,13 @@ class Habit(Kind):
         return float(highest[n_flagged] if n_flagged < len(highest) else self.least)
 
 
-def _run_around(peak: int, evidence: np.ndarray, details: np.ndarray) -> np.ndarray:
+def _run_around(peak: int, evidence: np.ndarray, runs: np.ndarray, own: np.ndarray) -> np.ndarray:
     """The odd events in the run of the peak's strongest family, for as long as it stays half as high."""
-    run = details["runs"][:, details["runs"][peak].argmax()]
+    run = runs[:, runs[peak].argmax()]
     numbers = np.append(0, np.cumsum(run[:-1] == 0))  # a new one starts after each that is spent
     places = np.flatnonzero(numbers == numbers[peak])
     last = places[evidence[places] >= (evidence[peak] + ODD) / 2][-1]
-    is_odd = (np.diff(run, prepend=0) > 1) | (details["own"] > min(1, details["own"][peak] / 2))
+    is_odd = (np.diff(run, prepend=0) > 1) | (own > min(1, own[peak] / 2))
     is_odd[: places[0]] = is_odd[last + 1 :] = False
     is_odd[peak] = True
     return is_odd

@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddnode.detectors.auto.calibration import FEWEST_PEERS, Measure
+from oddnode.detectors.auto.calibration import FEWEST_PEERS, Measure, quantiles
 from oddnode.detectors.auto.evidence.wording import name_of
 from oddnode.detectors.auto.habits.reading import log_sizes
 from oddnode.detectors.auto.scales import SAMPLE, SEVERAL
 from oddnode.detectors.auto.scene import Kind
+from oddnode.detectors.auto.stamps import or_empty
 from oddnode.detectors.result import Sign
 from oddnode.engine.scratch import allocate
 from oddnode.engine.workers import stacked
@@ -29,6 +30,7 @@ _PARETO_UNIT = 0.5  # a tail of index 2, about as heavy as that of honest paymen
 _OWN_UNIT = 0.1  # prices vary by a tenth, however regular a node is
 _FAR_ABOVE = np.log(4)  # times a node's own median: less is a big day's shopping
 _MEDIAN_OF = 31  # events of a node, spread over its life
+_LARGEST_SIZE = 60  # that joins a total, which then stays finite in 32 bits
 _REPEATED = 3  # events: one or two may be a car and its insurance
 
 # Of one node's events at one end. `top` are the largest in falling order, and `rows` theirs.
@@ -49,11 +51,6 @@ class _Column(NamedTuple):
 class LargeAmount(Kind):
     name, meaning = "large_amount", "has events that are far larger than its peers', or than its own"
 
-    @property
-    def events(self) -> Events:
-        assert self.scene.graph.events is not None
-        return self.scene.graph.events
-
     def applies(self) -> bool:
         return bool(self.scene.graph.events) and bool(self._names())
 
@@ -61,13 +58,15 @@ class LargeAmount(Kind):
         self.columns: dict[str, _Column] = {}
         self.rows: dict[str, np.ndarray] = {}
         measures: dict[str, Measure] = {}
-        amounts = {relation.amount for relation in self.events.relations}
+        amounts = {relation.amount for relation in self.scene.events.relations}
         self.totals = np.zeros(self.scene.graph.n_nodes, np.float32)  # of amounts, in usual payments
         for name in self._names():
             column = self._column(name)
             largest, self.rows[f"large_{name}"] = self._largest(column)
-            own = {f"large_{name}": Measure(largest, _size_class(column, largest), _PARETO_UNIT, trust=1)}
-            if name in amounts:
+            against_peers = Measure(largest, _size_class(column, largest), _PARETO_UNIT)
+            own = {f"large_{name}": against_peers}
+            if name in amounts:  # other numbers get less trust, or twenty of them would drown all else
+                own[f"large_{name}"] = against_peers._replace(trust=1)
                 self.totals += column.sent["total"] + column.received["total"]
                 own |= _against_own_median(column)
             measures |= own
@@ -78,51 +77,50 @@ class LargeAmount(Kind):
         measure = self.strongest(node)
         if not self.measures[measure].values[node] > 0:
             return None
-        column, events = self.columns[measure], self.events
+        column, events = self.columns[measure], self.scene.events
         if measure in self.rows:
             return self._largest_sign(column, node, int(self.rows[measure][node]))
-        rows, median = events.sent(node), column.sent["median"][node]
-        least = median + min(_FAR_ABOVE, 0.99 * self.measures[measure].values[node])
-        rows = rows[_sizes(events, column.name, column.medians, rows) >= least]
-        largest = int(column.sent["rows"][node, 0])
-        usual = self._spelt(
-            column, largest, np.exp(median) * column.medians[events.relation_codes[largest]], 3
-        )
+        rows, largest = events.sent(node), int(column.sent["rows"][node, 0])
+        rows = rows if events.marks is None else rows[events.marks[rows] & NO_SOURCE == 0]
+        sizes = _sizes(events, column.name, column.medians, rows)
+        margin = min(_FAR_ABOVE, 0.99 * self.measures[measure].values[node])  # a little less, for rounding
+        rows = rows[sizes >= column.sent["median"][node] + margin]
+        median = quantiles(sizes[~np.isnan(sizes)], 0.5)  # the measure's is that of a sample
+        in_units = np.exp(median) * column.medians[events.relation_codes[largest]]
+        usual = self._spelt(column, largest, float(in_units), 3)
         how_many = f"{counted(len(rows), 'event')} of up to " if len(rows) > 1 else ""
         value = self._spelt(column, largest, events.values[column.name][largest])
         return Sign(f"unusual {clip(column.name)}: sent {how_many}{value} (its own median: {usual})", rows)
 
     def _largest_sign(self, column: _Column, node: int, row: int) -> Sign:
-        events, code = self.events, self.events.relation_codes[row]
+        events, code = self.scene.events, self.scene.events.relation_codes[row]
         is_sent = events.sources[row] == node
         direction = ("to" if is_sent else "from") if events.relations[code].directed else "with"
         other = events.targets[row] if is_sent else events.sources[row]
         is_cash = events.marks is not None and events.marks[row] & (NO_SOURCE | NO_TARGET)
         whom = "in cash" if is_cash else f"{direction} {name_of(self.scene.graph, other)}"
-        value, usual = (
-            self._spelt(column, row, events.values[column.name][row]),
-            spell(float(column.medians[code])),
-        )
+        value = self._spelt(column, row, events.values[column.name][row])
+        usual = spell(float(column.medians[code]))
         return Sign(
             f"unusual value: {clip(column.name)} is {value} {whom} (median of all: {usual})", np.array([row])
         )
 
     def _spelt(self, column: _Column, row: int, value: float, digits: int = 6) -> str:
-        relation = self.events.relations[self.events.relation_codes[row]]
+        relation = self.scene.events.relations[self.scene.events.relation_codes[row]]
         currency = relation.currency if column.name == relation.amount else ""
         return f"{spell(float(value), digits)} {clip(currency)}".rstrip()
 
     def _names(self) -> list[str]:
         other_roles = {
-            name for relation in self.events.relations for name in (relation.rating, relation.count)
+            name for relation in self.scene.events.relations for name in (relation.rating, relation.count)
         }
-        return [name for name in self.events.values if name not in other_roles]
+        return [name for name in self.scene.events.values if name not in other_roles]
 
     def _column(self, name: str) -> _Column:
-        events, n_nodes = self.events, self.scene.graph.n_nodes
+        events, n_nodes = self.scene.events, self.scene.graph.n_nodes
         medians = _medians(events, name)
         sizes = fill(allocate(len(events), np.float32), partial(_sizes, events, name, medians))
-        marks = np.frombuffer(b"", np.uint8) if events.marks is None else events.marks
+        marks = or_empty(events.marks, np.uint8)
         sent = partial(_summarise, sizes, marks, NO_SOURCE, events.sent_starts, events.by_target[:0])
         received = partial(_summarise, sizes, marks, NO_TARGET, events.received_starts, events.by_target)
         return _Column(name, medians, stacked(sent, n_nodes), stacked(received, n_nodes))
@@ -134,7 +132,7 @@ class LargeAmount(Kind):
         not get all its payees flagged, nor a large receiver its payers. But a node that takes part in several
         such events is part of the story, so the third largest at either end counts as its own.
         """
-        events, nodes = self.events, np.arange(self.scene.graph.n_nodes)
+        events, nodes = self.scene.events, np.arange(self.scene.graph.n_nodes)
         busier = np.where(column.sent["count"] >= column.received["count"], column.sent, column.received)
         usual = np.where(busier["count"] > 1, busier["median"], 0)
         sizes, rows = [], []
@@ -199,11 +197,8 @@ def _summarise(
     """`order` lists the rows by node, or is empty for their own. `absent` marks those without this end."""
     found, sample = np.zeros(stop - start, _SIZES), np.zeros(_MEDIAN_OF + 1, np.float32)
     for node in range(start, stop):
-        own, step, n_sampled = (
-            found[node - start],
-            (starts[node + 1] - starts[node]) // (_MEDIAN_OF + 1) + 1,
-            0,
-        )
+        own, n_sampled = found[node - start], 0
+        step = (starts[node + 1] - starts[node]) // (_MEDIAN_OF + 1) + 1
         for place in range(_REPEATED):
             own.top[place] = -np.inf
         for at in range(starts[node], starts[node + 1]):
@@ -217,7 +212,7 @@ def _summarise(
                 while place > 0 and sample[place - 1] > size:
                     sample[place], place = sample[place - 1], place - 1
                 sample[place] = size
-            own.count, own.total = own.count + 1, own.total + np.exp(min(size, 60))
+            own.count, own.total = own.count + 1, own.total + np.exp(min(size, _LARGEST_SIZE))
             for place in range(_REPEATED):
                 if size > own.top[place]:
                     own.top[place], size, own.rows[place], row = size, own.top[place], row, own.rows[place]

@@ -25,6 +25,8 @@ from oddnode.metrics import roc_auc
 from oddnode.storage import Tree
 
 ALIKE = 0.5  # the trust, 2·AUC − 1, from which neighbours are said to be alike
+_WEAKLY_ALIKE = 0.05  # and weakly so
+_RARITY = 7  # the odds say by themselves how rare a fit is: about one normal node in this times them has it
 _LEAST_HUB_DEGREE = 20  # neighbours: no node with fewer passes for a hub
 _PENALTY = 0.5  # on the weights, which keeps minute differences from counting
 _LEAST_GAIN = 12  # the log-likelihood that a discriminator must gain over a coin
@@ -78,11 +80,10 @@ class Mismatch(Kind):
         contexts = contexts or Contexts(to_device(self.edges), scene.features, state["embedding"])
         odds, self.edge_odds = self._compare(state, contexts)
         with np.errstate(invalid="ignore"):
-            rarity = np.logaddexp(0, centred_by_type(scene.graph, odds) + np.log(7))
+            rarity = np.logaddexp(0, centred_by_type(scene.graph, odds) + np.log(_RARITY))
         of_several = np.where(self.edges.degrees > 2, odds, np.nan)
         return {
             self.name: unjudged(odds),
-            # The odds say by themselves how rare a fit is: about one normal node in 7 times the odds has it.
             "unlike": Measure(rarity, unit=None, least=np.inf, trust=self.trust),
             # Few neighbours make noisy odds, so a flag needs three, and odds that stand out at that degree.
             "misplaced": Measure(of_several, self.edges.degrees, _UNIT, _LEAST, trust=0),
@@ -107,7 +108,7 @@ class Mismatch(Kind):
             return []
         if self.trust >= ALIKE:
             return ["Neighbours are alike, so a node that is unlike its own is suspect."]
-        likeness = "only weakly alike" if self.trust >= 0.05 else "not alike"
+        likeness = "only weakly alike" if self.trust >= _WEAKLY_ALIKE else "not alike"
         return [f"Neighbours are {likeness}, so the ranking leans on other evidence."]
 
 

@@ -66,8 +66,9 @@ class RepeatedAmount(Kind):
         events, rows = timeline.events, entries["row"][is_told]
         worth = timeline.worth(rows)
         amounts = between(money(events, rows[worth.argmin()]), money(events, rows[worth.argmax()]))
-        whom = names_of(self.scene.graph, list(dict.fromkeys(entries["partner"][is_told].tolist())))
-        did, where = ("deposited", "in cash") if which == "like_deposits" else ("sent", f"to {whom}")
+        partners = list(dict.fromkeys(entries["partner"][is_told].tolist()))
+        did = "deposited" if which == "like_deposits" else "sent"
+        where = "in cash" if partners == [CASH] else f"to {names_of(self.scene.graph, partners)}"
         text = (
             f"repeated amount: {did} {how_many(events, rows)} of {amounts}, "
             f"{total_of(timeline, rows)} in all, {where} {span_of(events, rows)}"
@@ -105,7 +106,7 @@ def _runs(side: Side, cdf: np.ndarray, only_cash: bool, start: int, stop: int) -
                     filled = _close(runs[band], entries, sizes, cdf, found, filled)
         for entry in entries:
             sizes[entry.level // _STEP] = 0
-    return found[:filled]
+    return found[:filled].copy()  # since a view would keep room for every event
 
 
 @kernel

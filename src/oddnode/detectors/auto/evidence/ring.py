@@ -20,7 +20,8 @@ from oddnode.storage import Tree
 _FAINT = 0.01  # the trust in triangles, which honest friends make too
 _HUB = 4 * HUB_CAP  # neighbours: a node with more is in no knot
 _LEAST = 1.2  # strength, of which a triangle of friends has under 1
-_SEVEN = 1.9  # that of a clique of seven: a few friends and their employer make smaller ones
+_LEAST_KNOT = 1.9  # that of a clique of seven: a few friends and their employer make smaller ones
+_PEELINGS = 3  # of a knot: each drops the stray edges that the last one exposed
 
 
 class Triangles(NamedTuple):
@@ -47,7 +48,7 @@ class Ring(Kind):
         linked = np.where(self.scene.is_identifier, np.float32(np.nan), np.float32(1))
         knot = linked * of_knots.strength * of_knots.clustering**2
         # Where friends of friends are friends anyway, ask for more.
-        least_knot = max(_LEAST * of_all.cliquishness, _SEVEN)
+        least_knot = max(_LEAST * of_all.cliquishness, _LEAST_KNOT)
         least_ring = _LEAST * of_suspicious.cliquishness**2
         # A few triangles tell something only as far as the attributes tell nothing.
         trust = _FAINT * (1 - mismatch.trust)
@@ -94,7 +95,7 @@ def _tight(closed: np.ndarray, degrees: np.ndarray, by_chance: float) -> np.ndar
 
 def _knots(tight: np.ndarray, n_nodes: int) -> Edges:
     """The tight edges that lie on several triangles of tight edges."""
-    for _ in range(3 if len(tight) else 0):  # each round drops the stray edges that the last one exposed
+    for _ in range(_PEELINGS if len(tight) else 0):
         task = partial(closed_edges, undirected(tight["busier"], tight["other"], n_nodes), _HUB)
         blocks = map_ranges(task, n_nodes, NODES_PER_TASK)
         tight = np.concatenate([closed[closed["shared"] >= SEVERAL - 1] for closed in blocks])

@@ -4,7 +4,7 @@ Where sharing is rare, the holders are the suspects. Where it is the custom, as 
 an identifier itself can be: one whose many users all came at once, or failed.
 """
 
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,10 +12,11 @@ from scipy import special
 
 from oddnode.detectors.auto.calibration import CUSTOM, Measure
 from oddnode.detectors.auto.evidence.wording import name_of, span_of
-from oddnode.detectors.auto.scales import CLOSE, LIFT, SEVERAL
+from oddnode.detectors.auto.scales import CLOSE, LIFT, SAMPLE, SEVERAL
 from oddnode.detectors.auto.scene import Kind, Scene, linked_sets
 from oddnode.detectors.result import Sign
 from oddnode.engine.scratch import stow
+from oddnode.engine.workers import NODES_PER_TASK, gather
 from oddnode.graph import Edges, Events
 from oddnode.graph.events import FAILED
 from oddnode.spelling import clip, counted
@@ -47,7 +48,7 @@ class SharedIdentifier(Kind):
     def measure(self, state: Tree) -> dict[str, Measure]:
         self.crowds = np.full(self.scene.graph.n_nodes, np.nan, np.float32)
         self.columns: dict[str, _Column] = {}
-        measures = {}
+        self.circumstances, measures = cache(partial(_circumstances, self.scene.events)), {}
         for column in self.identifiers:
             is_public = column in state.get("public", ()) or self._is_widely_shared(column)
             if column == _ENDS and is_public:  # shops, pages and the like
@@ -59,18 +60,21 @@ class SharedIdentifier(Kind):
         return measures | {"crowded_identifier": of_crowds} if measures else {}
 
     def describe(self, node: int) -> Sign | None:
-        graph, events, strongest = self.scene.graph, self.scene.graph.events, self.strongest(node)
-        if not self.measures[strongest].values[node] > 0 or events is None:
+        graph, events, strongest = self.scene.graph, self.scene.events, self.strongest(node)
+        if not self.measures[strongest].values[node] > 0:
             return None
         if strongest not in self.columns:
             users, rows = counted(int(graph.degrees[node]), "node"), events.received(node)
-            return Sign(f"was used by {users}{_circumstances(events, rows)}", rows)
+            return Sign(f"was used by {users}{self.circumstances(node)}", rows)
         column, worst, is_public = self.columns[strongest]
-        identifier, rows = worst[node], events.received(worst[node])
+        identifier, rows = int(worst[node]), events.received(worst[node])
         name = f"{clip(column)} {name_of(graph, identifier)}".lstrip()
         text = f"shares {name} with {counted(int(graph.degrees[identifier]) - 1, 'other node')}"
-        text += _circumstances(events, rows) if self.crowds[identifier] > 0 else ""
-        return Sign(text, rows[events.sources[rows] == node] if is_public else rows)
+        text += self.circumstances(identifier) if self.crowds[identifier] > 0 else ""
+        if is_public or len(rows) > SAMPLE:  # or else each holder would list all the others' events
+            sent = events.sent(node)
+            rows = sent[events.targets[sent] == identifier]
+        return Sign(text, rows)
 
     def groups(self, flagged: np.ndarray) -> list[np.ndarray]:
         """Holders of one identifier, if it counts for about as much as a flag."""
@@ -85,8 +89,7 @@ class SharedIdentifier(Kind):
     @cached_property
     def identifiers(self) -> dict[str, np.ndarray]:
         """Those of each column of links and, where links run one way, the other targets."""
-        events = self.scene.graph.events
-        assert events is not None
+        events = self.scene.events
         targets, found = np.flatnonzero(np.diff(events.received_starts)), {}
         codes = events.relation_codes[events.by_target[events.received_starts[targets]]]
         for column in dict.fromkeys(relation.name for relation in events.relations if relation.link):
@@ -98,8 +101,7 @@ class SharedIdentifier(Kind):
 
     def _is_widely_shared(self, column: str) -> bool:
         """The log's own targets pass for identifiers only if they are as personal as devices are."""
-        events, sizes = self.scene.graph.events, self.scene.graph.degrees[self.identifiers[column]]
-        assert events is not None
+        events, sizes = self.scene.events, self.scene.graph.degrees[self.identifiers[column]]
         if column != _ENDS:
             return bool(_is_public(_holders_by_size(sizes))[sizes].sum() >= SEVERAL)
         have_many_each = sizes.sum() >= LIFT * np.count_nonzero(np.diff(events.sent_starts))
@@ -107,11 +109,10 @@ class SharedIdentifier(Kind):
 
     def _judge(self, column: str, is_public: bool) -> tuple[np.ndarray, np.ndarray]:
         """Each holder's surprise and worst identifier. The crowds at the identifiers are noted too."""
-        graph, identifiers = self.scene.graph, self.identifiers[column]
-        assert graph.events is not None
+        graph, events, identifiers = self.scene.graph, self.scene.events, self.identifiers[column]
         users = graph.degrees[identifiers]
         is_shared = users > 1
-        holders, places = _holdings(graph.events, identifiers, is_shared)
+        holders, places = _holdings(events, identifiers, is_shared)
         sizes = np.where(is_shared, np.bincount(places, minlength=len(users)), users)
         crowds = _suddenness(self.scene, identifiers, users) + _failures(users, sizes)
         self.crowds[identifiers[is_shared]] = crowds[is_shared]
@@ -120,7 +121,7 @@ class SharedIdentifier(Kind):
         surprises = np.where(by_size > 0, by_size + crowds, _rank_surprises(crowds, sizes))
         rising = np.argsort(surprises[places], kind="stable")  # so that each holder keeps its worst
         holders, places = holders[rising], places[rising]
-        values = np.where(np.diff(graph.events.sent_starts) > 0, np.float32(0), np.nan)
+        values = np.where(np.diff(events.sent_starts) > 0, np.float32(0), np.nan)
         worst = np.zeros(graph.n_nodes, np.int32)
         values[holders], worst[holders] = surprises[places], identifiers[places]
         return values, worst
@@ -128,11 +129,17 @@ class SharedIdentifier(Kind):
 
 def _holdings(events: Events, identifiers: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each holder of a wanted identifier, and the place of that. A failed attempt holds nothing."""
-    starts, entries = Edges(events.received_starts, events.by_target).entries(identifiers[wanted])
-    rows, places = events.by_target[entries], np.flatnonzero(wanted).repeat(np.diff(starts))
-    pairs = np.sort((places << 32 | events.sources[rows])[~_failed(events, rows)])
-    pairs = pairs[np.diff(pairs, prepend=-1) > 0]
-    return pairs & 0xFFFF_FFFF, pairs >> 32
+    pairs = gather(partial(_pairs, events, identifiers, wanted), len(identifiers), NODES_PER_TASK)
+    return pairs.astype(np.int32), (pairs >> 32).astype(np.int32)
+
+
+def _pairs(events: Events, identifiers: np.ndarray, wanted: np.ndarray, start: int, stop: int) -> np.ndarray:
+    """Each place in this range with each of its holders, as one number."""
+    places = start + np.flatnonzero(wanted[start:stop])
+    starts, entries = Edges(events.received_starts, events.by_target).entries(identifiers[places])
+    rows = events.by_target[entries]
+    pairs = np.sort((places.repeat(np.diff(starts)) << 32 | events.sources[rows])[~_failed(events, rows)])
+    return pairs[np.diff(pairs, prepend=-1) > 0]
 
 
 def _failed(events: Events, rows: np.ndarray) -> np.ndarray:
@@ -144,8 +151,7 @@ def _suddenness(scene: Scene, identifiers: np.ndarray, users: np.ndarray) -> np.
 
     The time is that of the middle half of an identifier's events, which a few strays do not stretch.
     """
-    events = scene.graph.events
-    assert events is not None
+    events = scene.events
     if events.times is None:
         return np.zeros(len(users))
     first, last = events.received_starts[identifiers], events.received_starts[identifiers + 1] - 1
@@ -201,8 +207,9 @@ def _rank_surprises(values: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     return surprises
 
 
-def _circumstances(events: Events, rows: np.ndarray) -> str:
+def _circumstances(events: Events, identifier: int) -> str:
     """Such as " within 25 hours, and 124 of the 143 attempts failed"."""
+    rows = events.received(identifier)
     timed = rows[:0] if events.times is None else rows[~np.isnan(events.times[rows])]
     text = f" {span_of(events, timed)}" if len(timed) else ""
     if n_failed := _failed(events, rows).sum():

@@ -13,9 +13,9 @@ from oddnode.detectors.auto.calibration import Measure, rank_surprises, unjudged
 from oddnode.detectors.auto.evidence.extremity import Extremity
 from oddnode.detectors.auto.evidence.large_amount import LargeAmount
 from oddnode.detectors.auto.evidence.ring import Ring
-from oddnode.detectors.auto.scales import CLOSE, SLOTS
+from oddnode.detectors.auto.scales import CLOSE
 from oddnode.detectors.auto.scene import Kind
-from oddnode.detectors.auto.timeline import Side, is_first_meeting, or_empty, timed_entries
+from oddnode.detectors.auto.timeline import FIRST, Side, or_empty, timed_entries
 from oddnode.detectors.result import Sign
 from oddnode.engine.scratch import stow
 from oddnode.graph import Graph
@@ -37,6 +37,7 @@ _CLAUSES = {
 # Ranks say how a node compares, and not how rare it is. So they order the bulk, and give way to any sign that
 # fewer than one node in about this many has.
 _WORTH = 600
+_SPREAD = 3  # the surprise of a rank at which it has most of that worth: about the top twentieth
 
 _TALLY = np.dtype([("events", "f4"), ("partners", "f4"), ("first", "f4"), ("last", "f4")])
 
@@ -57,12 +58,8 @@ class Traits(Kind):
             self.weights, peers, trust = self._weights(traits), self._typed_by_role(), 1.0
         else:
             assert distances is not None
-            traits, self.weights, peers, trust = (
-                {"distance": distances},
-                {"distance": 1.0},
-                scene.graph,
-                _skew(distances) ** 2,
-            )
+            traits, self.weights = {"distance": distances}, {"distance": 1.0}
+            peers, trust = scene.graph, _skew(distances) ** 2
         self.ranks = {
             name: stow(rank_surprises(scene.graph if name == "share_sent" else peers, values))
             for name, values in traits.items()
@@ -70,7 +67,7 @@ class Traits(Kind):
         total = np.where(scene.is_identifier, np.nan, 0)
         for name, weight in self.weights.items():
             total += weight * self.ranks[name]
-        evidence = -_WORTH * np.expm1(-rank_surprises(scene.graph, total) / 3)
+        evidence = -_WORTH * np.expm1(-rank_surprises(scene.graph, total) / _SPREAD)
         surprise = np.where(scene.is_identifier, np.nan, np.log1p(evidence))
         measures = {
             name: unjudged(values) for name, values in traits.items() if name not in ("ring", "distance")
@@ -164,12 +161,12 @@ def _rating_sums(side: Side, ratings: np.ndarray, means: np.ndarray, start: int,
 
 @kernel
 def _tally(side: Side, counts: np.ndarray, start: int, stop: int) -> np.ndarray:
-    tallies, seen = np.zeros(stop - start, _TALLY), np.full(SLOTS, -1, np.int64)
+    tallies = np.zeros(stop - start, _TALLY)
     for node in range(start, stop):
         tally, timed, events = tallies[node - start], timed_entries(side, node), 0.0
         tally.first, tally.last = (timed[0].early, timed[-1].early) if len(timed) else (np.nan, np.nan)
         for entry in side.entries[side.starts[node] : side.starts[node + 1]]:
             events += counts[entry.row] if len(counts) and counts[entry.row] > 0 else 1
-            tally.partners += is_first_meeting(seen, node, entry.partner)
+            tally.partners += entry.tie & FIRST != 0
         tally.events = events
     return tallies

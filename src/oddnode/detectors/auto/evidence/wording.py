@@ -8,7 +8,7 @@ import numpy as np
 from oddnode.detectors.auto.timeline import Timeline
 from oddnode.graph import Events, Graph
 from oddnode.graph.events import Relation
-from oddnode.spelling import clip, counted, on_calendar, spell, spell_money
+from oddnode.spelling import LONGEST_NAME, clip, counted, on_calendar, spell, spell_money
 
 _MONEY = re.compile("am(oun)?t|value|price|sum|total|pay|paid|cost|spend|usd|eur", re.IGNORECASE)
 _NAMED = 3  # of a list, as many as are read at a glance
@@ -16,7 +16,7 @@ _UNITS = (("day", 86_400), ("hour", 3_600), ("minute", 60), ("second", 1))
 
 
 def name_of(graph: Graph, node: int) -> str:
-    return clip(graph.display_name(int(node)), 44)
+    return clip(graph.display_name(int(node)), LONGEST_NAME)
 
 
 def is_payment(events: Events, row: int) -> bool:

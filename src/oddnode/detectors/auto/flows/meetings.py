@@ -63,4 +63,4 @@ def _meetings(sent: Side, received: Side, novelty: np.ndarray, start: int, stop:
                 put_hop(tail, went, node, True)
                 head.opens, head.surprise, head.level, tail.level = True, -np.log(chance), -1, -1
                 filled += 2
-    return hops[:filled]
+    return hops[:filled].copy()  # since a view would keep room for every event

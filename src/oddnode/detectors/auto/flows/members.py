@@ -1,6 +1,7 @@
 """Members: the nodes of chains, and what their chains hold against them."""
 
-from functools import cache
+from collections.abc import Callable
+from functools import cache, partial
 
 import numpy as np
 
@@ -20,6 +21,7 @@ class Members:
 
     def __init__(self, chains: Chains, strengths: np.ndarray, beyond_chance: float) -> None:
         self.chains, self.path, self.beyond_chance = chains, cache(chains.path), beyond_chance
+        self._places_by_node = cache(partial(_places_by_node, chains, self.path))
         keys = np.array([chains.keys(chains.payers), chains.keys(chains.payees)])
         is_member = (keys >= 0) & (strengths > 0)
         keys, member = np.unique(keys[is_member], return_inverse=True)
@@ -49,13 +51,12 @@ class Members:
 
     def rows(self, node: int) -> np.ndarray:
         """The events of the node's chains, each in the order of its path. Of a long one, those nearby."""
-        chains, rows = self.chains, []
+        reach, rows = _MOST_STEPS // 2, []
         for chain in self.at(node):
-            steps = self.path(chain)[0]
-            own = np.flatnonzero((chains.payers[steps] == node) | (chains.payees[steps] == node))
-            is_near = abs(np.arange(len(steps)) - own[0]) <= _MOST_STEPS / 2
-            is_near[own] = True
-            rows.append(chains.hops["row"][steps[is_near]])
+            steps, (nodes, places) = self.path(chain)[0], self._places_by_node(chain)
+            own = places[places_of(nodes, node)]
+            near = np.arange(max(own[0] - reach, 0), min(own[0] + reach + 1, len(steps)))
+            rows.append(self.chains.hops["row"][steps[np.union1d(near, own)]])
         return np.concatenate(rows)
 
     def links(self, flagged: np.ndarray) -> np.ndarray:
@@ -64,3 +65,13 @@ class Members:
         nodes = flagged.tolist()
         pairs = [(node, firsts.setdefault(chain, node)) for node in nodes for chain in self.at(node)]
         return np.array(pairs, np.int64).reshape(-1, 2).T
+
+
+def _places_by_node(
+    chains: Chains, path: Callable[[int], tuple[np.ndarray, list[list[int]]]], chain: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The ends of a chain's steps in order of node, and the place of each one's step in the path."""
+    steps = path(chain)[0]
+    nodes = np.column_stack([chains.payers[steps], chains.payees[steps]]).ravel()
+    order = np.argsort(nodes, kind="stable")
+    return nodes[order], order // 2

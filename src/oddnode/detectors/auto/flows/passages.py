@@ -105,4 +105,4 @@ def _trace(sent: Side, received: Side, cdf: np.ndarray, start: int, stop: int) -
         filled = list_pairs(moves, sizes, counts, cdf, node, hops, filled)
         for move in moves:
             sizes[size_bin(move)] = 0
-    return hops[:filled]
+    return hops[:filled].copy()  # since a view would keep room for every event

@@ -14,6 +14,7 @@ from oddnode.matrices import frozen
 from oddnode.storage import Tree
 
 _ROWS_FOR_TWO_THREADS = 1 << 14
+_KEY_BITS = 30  # that a summary keeps of a key, so that it plus 2 still fits an int32
 
 
 class Judged:
@@ -28,7 +29,7 @@ class Judged:
     ) -> None:
         self._log, self._words, self._peers = Log(rows, norms), Words(rows, norms), peers
         self._nodes = dict(zip(ENDS, (rows.sources, rows.targets), strict=True))
-        self._keys = (keys >> np.uint64(34)).astype(np.int32)
+        self._keys = (keys >> np.uint64(64 - _KEY_BITS)).astype(np.int32)
         self._before = summaries.view(np.uint8).copy()
         calls = [partial(self._surprises, end, summaries) for end in ENDS]
         n_threads = min(thread_count(), 2) if len(rows.sources) > _ROWS_FOR_TWO_THREADS else 1
@@ -44,7 +45,7 @@ class Judged:
         for end, is_target in zip(ENDS, (False, True), strict=True):
             rows = positions[self._by_target[positions] == is_target]
             for row, detail in zip(rows.tolist(), self.details(end, rows) if len(rows) else (), strict=True):
-                texts[row] = self._words.run(np.array([row]), np.array([detail]), end)
+                texts[row] = self._words.event(row, detail, end)
         return [texts[row] for row in positions.tolist()]
 
     def details(self, end: End, wanted: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from oddnode.detectors.auto.habits.arrivals import Judged
+from oddnode.detectors.auto.habits.norms import norms_for
 from oddnode.detectors.auto.habits.portrait import portrait
 from oddnode.detectors.auto.habits.reading import ENDS, End, Log, Rows, lists_of, rows_of
 from oddnode.detectors.auto.habits.scoring import judge
@@ -48,11 +49,23 @@ class Habits:
             places, done = slice(done, done + len(evidence)), done + len(evidence)
             yield (places if order is None else order[places]), evidence
 
-    def replay(self, log: Log, rows: np.ndarray | slice, end: End) -> tuple[np.ndarray, np.ndarray]:
-        """The evidence and details of these rows, which are all that some nodes had up to some moment."""
-        actions = log.actions(rows, end)
-        details = np.zeros(len(actions.nodes) + 1, DETAIL)
-        return judge(actions, self.peers[end], np.zeros(1, PAST), details), details[:-1]
+    def replay(self, log: Log, history: np.ndarray, end: End) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """The evidence and details of one node's rows, a stretch at a time, since a hub's would not fit."""
+        past = np.zeros(1, PAST)
+        for start in range(0, len(history), _EVENTS_PER_TASK):
+            yield self._in_detail(log, history[start : start + _EVENTS_PER_TASK], end, past)
+
+    def replay_at(
+        self, log: Log, history: np.ndarray, end: End, places: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The same at only these places in the history, which are in order."""
+        stretches, offsets = np.divmod(places, _EVENTS_PER_TASK)
+        picked = [
+            (evidence[offsets[stretches == at]], details[offsets[stretches == at]])
+            for at, (evidence, details) in enumerate(self.replay(log, history[: places[-1] + 1], end))
+        ]
+        evidence, details = zip(*picked, strict=True)
+        return np.concatenate(evidence), np.concatenate(details)
 
     def features(self, events: Events) -> dict[str, np.ndarray]:
         """Named measures for each row, from it and earlier events alone. NaN where one does not apply."""
@@ -62,7 +75,7 @@ class Habits:
             starts, order = lists_of(events, end)
             for start in range(0, max(len(events), 1), _EVENTS_PER_TASK):
                 rows = _rows_in_range(starts, order, start, min(start + _EVENTS_PER_TASK, len(events)))
-                evidence, details = self.replay(log, rows, end)
+                evidence, details = self._in_detail(log, rows, end, np.zeros(1, PAST))
                 for name, values in _named(details, names, who):
                     if name not in features:
                         features[name] = allocate(len(events), np.float32)
@@ -71,30 +84,35 @@ class Habits:
 
     def reasons(self, events: Events, rows: np.ndarray) -> Iterator[tuple[int, int, str]]:
         """Each of these rows that is odd for its source or else its target, with that node and the words."""
-        log, words = Log(events, self.norms), Words(events, self.norms)
+        norms = norms_for(events, self.norms)
+        log, words = Log(events, norms), Words(events, norms)
         for end, nodes in zip(ENDS, (events.sources, events.targets), strict=True):
             for node in np.unique(nodes[rows]).tolist():
                 history = rows_of(events, np.array([node]), end)
                 places = np.flatnonzero(np.isin(history, rows[nodes[rows] == node]))
-                evidence, details = self.replay(log, history[: places[-1] + 1], end)
-                for at in places[evidence[places] > ODD].tolist():
-                    yield (
-                        int(history[at]),
-                        node,
-                        words.run(history[at : at + 1], details[at : at + 1], end),
-                    )
-                rows = np.setdiff1d(rows, history[places[evidence[places] > ODD]])
+                evidence, details = self.replay_at(log, history, end, places)
+                odd_rows = history[places[evidence > ODD]]
+                for row, detail in zip(odd_rows.tolist(), details[evidence > ODD], strict=True):
+                    yield row, node, words.event(row, detail, end)
+                rows = np.setdiff1d(rows, odd_rows)
 
     def usual(self, events: Events, node: int, without: Sequence[int] | np.ndarray = ()) -> list[str]:
         """A node's habit in words, `without` the rows that broke it. Links count if it has nothing else."""
-        log, texts = Log(events, self.norms), []
+        log, texts = Log(events, norms_for(events, self.norms)), []
         for end in ENDS:
             rows = rows_of(events, np.array([node]), end)
             actions = log.actions(rows, end)
             counts = (actions.nodes >= 0) & ~np.isin(rows, without)
             rows = rows[counts & (actions.streams == actions.streams[counts].min(initial=STREAMS))]
-            texts += [portrait(events, rows, end, self.norms["has_clock"])] if len(rows) else []
+            texts += [portrait(events, rows, end, log.has_clock)] if len(rows) else []
         return texts
+
+    def _in_detail(
+        self, log: Log, rows: np.ndarray | slice, end: End, past: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        actions = log.actions(rows, end)
+        details = np.zeros(len(actions.nodes) + 1, DETAIL)  # one more, since a single one is only scratch
+        return judge(actions, self.peers[end], past, details), details[:-1]
 
 
 def _named(details: np.ndarray, names: dict[int, str], who: str) -> Iterator[tuple[str, np.ndarray]]:

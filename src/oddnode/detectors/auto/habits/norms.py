@@ -5,7 +5,7 @@ All of it is plain data, from a sample, and none of it is about any one node.
 
 import numpy as np
 
-from oddnode.detectors.auto.clock import SECONDS_A_DAY
+from oddnode.detectors.auto.clock import SECONDS_A_DAY, has_only_dates
 from oddnode.detectors.auto.habits.reading import (
     CURRENCY,
     ENDS,
@@ -46,6 +46,9 @@ _TAIL_FROM, _TAIL_TO = 0.9, 0.99  # the quantiles between which the tail of a me
 _TAIL_WIDTH = np.log((1 - _TAIL_FROM) / (1 - _TAIL_TO))
 _NORMAL_SCALE = 1 / 3  # of a normal tail at three deviations. No tail of sizes is taken to be lighter.
 _LARGEST = 40  # value of a measure that is told from larger ones
+_OVER_CHANCE = 4  # times the variance that chance gives its levels, from which a category sets prices
+# A node's own events, and days, that its peers count as at most. Paces differ far more than amounts do.
+_MOST_PULL_ON_AMOUNT, _MOST_PULL_ON_PACE = 4, 0.25
 _DULL = 0.2  # the share of the events in a run that look ordinary
 _POWER = 0.75  # an e-value is (1 − power) / p ** power, a usual calibrator of p-values
 
@@ -74,6 +77,11 @@ def fit_norms(events: Events, day: float) -> Tree:
     return norms | {
         end: _fit_peers(log.actions(_some_nodes_rows(events, end), end))._asdict() for end in ENDS
     }
+
+
+def norms_for(events: Events, norms: Tree) -> Tree:
+    """Without the hour if this log has only dates, since all its events would seem to be at midnight."""
+    return norms | {"has_clock": False} if norms["has_clock"] and has_only_dates(events) else norms
 
 
 def _some_nodes_rows(events: Events, end: End) -> np.ndarray:
@@ -107,12 +115,12 @@ def _category(category: Category, rows: np.ndarray, log_amounts: np.ndarray) -> 
     means = np.bincount(codes[priced], log_amounts[priced], len(levels)) / (n_priced + 1)
     order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
     common, rest = order[:_MOST_LEVELS], counts[order[_MOST_LEVELS:]]
-    by_chance = len(order) * np.mean(log_amounts[priced] ** 2) if priced.any() else 0
+    by_chance = _OVER_CHANCE * len(order) * np.mean(log_amounts[priced] ** 2) if priced.any() else 0
     return {
         "shares": {levels[code]: counts[code] / counts.sum() for code in common},
         "rare_share": (rest.mean() if len(rest) else 1) / (counts.sum() + 1),
         "log_amounts": {levels[code]: means[code] for code in common},
-        "explains": float(n_priced @ means**2 - 4 * by_chance),
+        "explains": float(n_priced @ means**2 - by_chance),
     }
 
 
@@ -193,7 +201,8 @@ def _with_sizes(peers: Peers, pasts: np.ndarray) -> Peers:
         means[size] = own_means.mean()
         variances[size] = max(2 * np.mean(squares[seen] / weights), _LEAST_SPREAD**2)
         between = own_means.var() - np.mean(variances[size] / weights)
-        pulls[size] = variances[size] / max(between, variances[size] / (4 if size < PACE else 0.25))
+        most_pull = _MOST_PULL_ON_AMOUNT if size < PACE else _MOST_PULL_ON_PACE
+        pulls[size] = variances[size] / max(between, variances[size] / most_pull)
     return peers._replace(means=means, variances=variances, pulls=pulls)
 
 
@@ -210,6 +219,7 @@ def _e_values(values: np.ndarray, votes: np.ndarray, measure: int) -> np.ndarray
     scale = max(fitted, _NORMAL_SCALE if measure < PARTNER else 1)
     in_tail = -np.log(1 - _TAIL_TO) + (grid - grid[high]) / scale
     surprises = np.where(grid > grid[high], in_tail, -np.log(reached.clip(1 - _TAIL_TO)))
-    by_model = grid**2 / 2 + np.log(2 + 2.5 * grid) if measure < PARTNER else grid  # a normal tail, or −log p
+    of_normal_tail = grid**2 / 2 + np.log(2 + 2.5 * grid)  # exact at 0, and 2.5 is about √(2π)
+    by_model = of_normal_tail if measure < PARTNER else grid  # the others are −log p already
     surprises = np.minimum(surprises, by_model)
     return _DULL + (1 - _DULL) * (1 - _POWER) * np.exp(_POWER * surprises)

@@ -30,6 +30,6 @@ def _amounts(events: Events, rows: np.ndarray) -> str:
     sizes = np.abs(events.amounts[rows[events.relation_codes[rows] == commonest]])
     currency = events.relations[commonest].currency
     if len(sizes) < SEVERAL:
-        return ", ".join(spell_money(size, currency) for size in sizes)
+        return " and ".join(spell_money(size, currency) for size in sizes)
     middle, high = (spell_money(size, currency) for size in np.quantile(sizes, [0.5, 0.9], method="higher"))
     return f"half up to {middle}, nine in ten up to {high}"

@@ -24,6 +24,7 @@ from oddnode.spelling import clip, spell, spell_money
 from oddnode.storage import Tree
 
 _SPANS = ("10 minutes", "2 hours", "a day")  # the WIDTHS
+_TELLING = 2  # the e-value from which a measure is worth words: it doubles the odds
 
 
 class Words:
@@ -42,60 +43,63 @@ class Words:
         names |= {HOUR: "hour", FAILURE: "failure"} | dict(enumerate(self.norms["categories"], CATEGORY))
         return {at: name for at, name in names.items() if (self.norms["sent"]["e_values"][:, at] > 0).any()}
 
-    def run(self, rows: np.ndarray, details: np.ndarray, end: End) -> str:
-        """Some odd events of one node: the oddest, what was usual before them, their pace and number."""
+    def event(self, row: int, detail: np.void, end: End) -> str:
+        return self.run(np.array([row]), np.array([row]), np.array([detail]), end)
+
+    def run(self, whole: np.ndarray, rows: np.ndarray, details: np.ndarray, end: End) -> str:
+        """Some odd events of one node: the oddest, what was usual before them, their pace and number.
+
+        `rows` are those of the `whole` run that have `details`.
+        """
         e_values = self._e_values(details, end)
         e_values[:, AMOUNT], e_values[:, LEAP] = e_values[:, [AMOUNT, LEAP]].max(axis=1), 0  # told alike
-        is_odd = e_values >= min(e_values.max(), 2)  # or else the least ordinary
+        is_odd = e_values >= min(e_values.max(), _TELLING)  # or else the least ordinary
         lead = int(np.argmax(details["own"] + np.log1p(e_values[:, AMOUNT])))
         row, facts, usual = int(rows[lead]), [], []
 
         if is_odd[:, :PACE].any() or len(rows) > 1:
             only_for_category = is_odd[:, AMOUNT_FOR_CATEGORY].any() and not is_odd[:, AMOUNT].any()
-            usual += (
-                ["far more than is usual for that"]
-                if only_for_category
-                else self._usual_amount(row, details[0])
-            )
+            if only_for_category:
+                usual.append("far more than is usual for that")
+            else:
+                usual += self._usual_amount(row, details[0])
+        categories = categories_of(self.rows)
+        is_dear_for_category = is_odd[lead, AMOUNT_FOR_CATEGORY] and not is_odd[lead, AMOUNT]
         for column, name in enumerate(self.norms["categories"]):
-            codes, levels = categories_of(self.rows).get(name, (np.full(rows.max() + 1, -1), ()))
+            if name not in categories or categories[name].codes[row] < 0:
+                continue
+            codes, levels = categories[name]
             alike = np.flatnonzero((codes[rows] == codes[row]) & is_odd[:, CATEGORY + column])
-            is_priced = (
-                name == self.norms["priced_by"] and is_odd[lead, AMOUNT_FOR_CATEGORY] > is_odd[lead, AMOUNT]
-            )
-            if len(alike) or (is_priced and codes[row] >= 0):
+            if len(alike) or (is_dear_for_category and name == self.norms["priced_by"]):
                 facts.append(f"{clip(name)} {clip(levels[codes[row]])}")
             if len(alike):
                 usual += self._usual_value(name, column, details[alike[0]], levels[codes[row]])
 
         is_new = details["measures"][lead, PARTNER] > 0 if self._relation(row).link else is_odd[lead, PARTNER]
-        event = self._event(row, end, is_new)
+        event = self._deed(row, end, is_new)
         event += f" with {' and '.join(facts)}" if facts else ""
         if is_odd[:, HOUR].any() and self.rows.times is not None:
             event += f" at {time_of_day(self.rows.times[row])}"
-        clauses = event, ", ".join(usual), self._pace(details, e_values, is_odd), self._count(rows)
+        clauses = event, ", ".join(usual), self._pace(details, e_values, is_odd), self._count(whole)
         return "; ".join(filter(None, clauses))
 
     def _e_values(self, details: np.ndarray, end: End) -> np.ndarray:
         """Of each event and measure, or 0."""
         table = self.norms[end]["e_values"]
-        steps = np.minimum(np.nan_to_num(details["measures"]) * GRID + 0.5, table.shape[2] - 1).astype(
-            np.intp
-        )
+        nearest = np.nan_to_num(details["measures"]) * GRID + 0.5
+        steps = np.minimum(nearest, table.shape[2] - 1).astype(np.intp)
         found = table[details["age"][:, None], np.arange(table.shape[1]), steps]
         return np.nan_to_num(found) * ~np.isnan(details["measures"])
 
     def _relation(self, row: int) -> Relation:
         return self.rows.relations[self.rows.relation_codes[row]]
 
-    def _event(self, row: int, end: End, is_new: bool) -> str:
+    def _deed(self, row: int, end: End, is_new: bool) -> str:
         relation, amounts, marks = self._relation(row), self.rows.amounts, self.rows.marks
         if relation.link:
             return f"used a {'new' if is_new else 'known'} {clip(relation.name)}"
-        has_amount = amounts is not None and not np.isnan(amounts[row])
-        what = (
-            spell_money(amounts[row], relation.currency) if amounts is not None and has_amount else "an event"
-        )
+        amount = np.nan if amounts is None else amounts[row]
+        what = "an event" if np.isnan(amount) else spell_money(amount, relation.currency)
         if marks is not None and marks[row] & (NO_SOURCE | NO_TARGET):
             return f"{end} {what} in cash"
         return f"{end} {what}" + f" {'to' if end == 'sent' else 'from'} someone new" * bool(is_new)
@@ -124,7 +128,9 @@ class Words:
         is_only_sign = not is_odd[:, :PACE].any() and not is_odd[:, PARTNER:].any()
         if not is_odd[at, measure] or (count < 2 * usual and measure != FLOOD and not is_only_sign):
             return ""
-        span = f"{self._span(1)} with one counterparty" if size == PAIR_PACE else self._span(int(place))
+        width = 1 if size == PAIR_PACE else int(place)
+        is_by_dates = self.rows.dated and not self.norms["has_clock"]  # which put a whole day at one moment
+        span = self._span(-1 if is_by_dates else width) + " with one counterparty" * bool(size == PAIR_PACE)
         whose = "usually" if details[at]["age"] else "its peers usually"
         return f"about {count:,} events in {span}" + f", {whose} at most {usual:,}" * (usual < count)
 
