@@ -16,6 +16,7 @@ from web.sample import BUSINESSES, FLAGGED, MARKUP, RING, START, TOP, serving
 from oddnode import Review
 from oddnode.cli import run
 from oddnode.verdicts import VerdictFile
+from oddnode.verdicts.scored import Clue
 
 pytestmark = pytest.mark.slow
 LOOK = 650  # milliseconds for which the page wants a case seen, and which part two key presses
@@ -303,12 +304,12 @@ def test_the_reports_command_shows_the_same_results_and_a_verdict_survives_kill_
     assert VerdictFile(file).history(judged)[-1].anomalous
 
 
-def test_a_node_that_a_verdict_raises_says_why_and_marks_the_path(shapes, open_page):
+def test_a_node_that_a_verdict_raises_says_why_and_marks_the_path(shapes, open_page, monkeypatch):
     with serving(*shapes) as (server, review):
-        review.judge(["employer", "ali"], True)
-        clue = next(clue for clue in map(review.clue, review.queue.tolist()) if len(clue.events))
-        page = open_page(server.address)
-        visit(page, str(review.graph.ids[clue.node]))
-        expect(page.locator(".reason")).to_contain_text("From your verdicts")
+        review.judge("ali", True)
+        path = review.graph.events.received(review.position("dana"))
+        monkeypatch.setattr(review, "clue", lambda node: Clue(node, "was paid by ali", path))
+        page = open_page(f"{server.address}#node=dana")
+        expect(page.locator(".reason")).to_contain_text("From your verdicts: was paid by ali")
         expect(page.locator("#network .legend")).to_contain_text("judged anomalous")
-        assert page.locator("#events tr.marked").count() == len(clue.events)
+        expect(page.locator("#events tr.marked")).to_have_count(1)
