@@ -9,6 +9,7 @@ T = TypeVar("T")
 Listener = Callable[[str, int, int], None]  # stage, steps done, steps in all
 
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
+before_compiling: list[Callable[[], None]] = []  # each is called whenever a kernel has to be compiled
 
 
 @contextmanager

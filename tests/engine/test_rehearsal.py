@@ -1,11 +1,11 @@
 """A command that has to compile gets help from other processes, which end with it."""
 
-import numba
 import psutil
 import pytest
 
 from oddnode.cli.rehearsal import rehearsal
 from oddnode.engine.workers import threads
+from oddnode.kernels import kernel
 
 
 def rehearsals():
@@ -14,7 +14,7 @@ def rehearsals():
 
 
 def compile_something():
-    numba.njit(lambda: 1)()
+    kernel(eval("lambda: 1"))()  # it has no file, and so no cache
 
 
 @pytest.mark.parametrize("jobs", [1, 3])

@@ -367,3 +367,16 @@ def test_published_logs_keep_every_row(name, n_events, categories):
     assert (len(events), list(events.categories)) == (n_events, categories)
     assert len(np.unique(events.provenance.rows)) == n_events // max(len(link_on), 1)
     assert "label" not in events.values
+
+
+def test_a_column_of_errors_that_is_blank_on_success_marks_the_failures(payments):
+    errors = np.resize(["", "", "", "Bad PIN", "", "No error", "", "Technical Glitch", "", ""], len(payments))
+    events = read_graph(payments.assign(**{"Errors?": errors})).events
+    failed = np.isin(errors, ["Bad PIN", "Technical Glitch"])[events.origins(np.arange(len(events)))[1] - 1]
+    np.testing.assert_array_equal(events.marks == FAILED, failed)
+
+
+def test_not_applicable_is_no_node(payments):
+    graph = read_graph(payments.assign(payee=payments.payee.mask(payments.index % 10 == 0, "N/A")))
+    assert "N/A" not in graph.ids.tolist()
+    assert np.count_nonzero(graph.events.marks == NO_TARGET) == len(payments[::10])

@@ -192,3 +192,17 @@ def test_a_table_without_times_is_no_batch_but_stands_beside_the_tail(log, save)
     with oddnode.Monitor(oddnode.Auto().fit(oddnode.read_graph(files))) as monitor:
         assert monitor.update(files).n_events == 900
         assert "loner" in monitor._intake.roster().view(monitor._state.tail()).graph.ids
+
+
+@pytest.mark.parametrize(("before", "after"), [(8, 0), (0, 8)])
+def test_ids_that_lose_or_gain_leading_zeros_are_refused(log, save, before, after):
+    def numbered(rows, width):
+        number = {node: str(1 + at).zfill(width) for at, node in enumerate(sorted({*log.payer, *log.payee}))}
+        return rows.assign(payer=rows.payer.map(number), payee=rows.payee.map(number))
+
+    history = save("history.csv", numbered(log[:2000], before))
+    with oddnode.Monitor(oddnode.Auto().fit(oddnode.read_graph(history))) as monitor:
+        monitor.update(history, sweep=False)
+        with pytest.raises(oddnode.OddnodeError, match="leading zeros"):
+            monitor.update(save("changed.csv", numbered(log[2000:2100], after)))
+        assert monitor.update(save("same.csv", numbered(log[2000:2100], before)), sweep=False).n_events == 100

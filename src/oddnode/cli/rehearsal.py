@@ -12,9 +12,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
-from numba.core import event
-
 from oddnode.engine.workers import thread_count, threads
+from oddnode.progress import before_compiling
 
 _MOST_PROCESSES = 3  # more would mostly repeat the kernels that kinds share
 
@@ -24,22 +23,16 @@ def rehearsal() -> Iterator[None]:
     """The processes end with the block. They only fill the cache, so their failure costs only time."""
     with ExitStack() as stack:
         count = min(thread_count() - 1, _MOST_PROCESSES)
-        stack.enter_context(event.install_listener("numba:compile", _Starter(stack, count)))
+        shares = iter(range(count))  # which the first call uses up
+
+        def start() -> None:
+            for share in shares:
+                with suppress(OSError):
+                    stack.enter_context(_process(share, count))
+
+        before_compiling.append(start)
+        stack.callback(before_compiling.remove, start)
         yield
-
-
-class _Starter(event.Listener):
-    def __init__(self, stack: ExitStack, count: int) -> None:
-        self.stack, self.count = stack, count
-
-    def on_start(self, compilation: Any) -> None:
-        count, self.count = self.count, 0
-        for share in range(count):
-            with suppress(OSError):
-                self.stack.enter_context(_process(share, count))
-
-    def on_end(self, compilation: Any) -> None:
-        pass
 
 
 @contextmanager

@@ -19,7 +19,7 @@ from oddnode.io.schema.meanings import MARKS, is_credit, level
 from oddnode.io.schema.roles import Roles
 from oddnode.io.schema.spellings import plain
 from oddnode.io.schema.times import in_seconds, with_clock
-from oddnode.io.schema.values import NULL_MARKERS, Misfit, as_verdicts
+from oddnode.io.schema.values import NO_END, Misfit, as_verdicts
 from oddnode.spelling import counted
 
 _MOST_CURRENCIES = 10_000
@@ -69,7 +69,7 @@ def _ends(
 ) -> tuple[list[str], list[np.ndarray]]:
     """The ids, and each end's positions among them with -1 for none. A row that is no event has neither."""
     table, (ids, ends) = roles.table, cells.spellings(*roles.ends)
-    if markers := [marker for marker in (*NULL_MARKERS, "-") if marker in ids]:
+    if markers := [marker for marker in NO_END if marker in ids]:
         ids, ends = recoded(["" if node in markers else node for node in ids], *ends)
         notes.append(f"{table.name}: {' or '.join(markers)} as an end stands for none.")
     halves = np.flatnonzero((ends[0] < 0) != (ends[-1] < 0))

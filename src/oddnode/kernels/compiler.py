@@ -19,6 +19,7 @@ from numba.core.compiler import Compiler
 from numba.core.registry import CPUDispatcher
 
 from oddnode.kernels.cache import KernelCache
+from oddnode.progress import before_compiling
 
 _OPTIONS = {
     "nopython": True,
@@ -58,6 +59,8 @@ class _Callee(CPUDispatcher):
 class _KernelCompiler(Compiler):
     def compile_extra(self, function: Any) -> Any:
         _announce()
+        for listener in before_compiling:
+            listener()
         with _callees_unfinished(self.state.targetctx.codegen()), _garbage_kept():
             return super().compile_extra(function)
 

@@ -1,5 +1,6 @@
-"""Whether a model belongs with a state, and with a description."""
+"""Whether a model belongs with a state, and with a description or a batch."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -7,8 +8,13 @@ import numpy as np
 from oddnode.detectors.auto import Auto
 from oddnode.errors import OddnodeError
 from oddnode.graph.column import name_key
+from oddnode.kernels.keys import keys_of
+from oddnode.monitor.rows import BadBatch, Rows
 from oddnode.monitor.state import State
 
+_NUMBERED = re.compile(r"(|.* )0*([0-9]+)")  # after its type, if it has one in front
+_WIDTHS = range(1, 35)  # up to the longest IBAN
+_PROBED, _FEWEST_PROBED = 20, 4
 _UNREAD = ("ignore", "label")
 _ROLE_OF_OPTION = {
     **{f"{role}_column": role for role in ("source", "target", "time", "amount", "currency", "id")},
@@ -44,6 +50,29 @@ def bind(state: State, model: Auto, layout: str) -> bool:
     is_stale = bool(facts.n_events) and layout != facts.layout
     facts.ends, facts.landmarks, facts.layout = ends, landmarks, layout
     return is_stale
+
+
+def check_ids(state: State, rows: Rows) -> None:
+    """Refuse a batch whose numbered nodes are mostly known ones with other leading zeros.
+
+    A spreadsheet strips them, and every node would start a new life without its habits.
+    """
+    some = rows.nodes[:: len(rows.nodes) // _PROBED + 1]
+    numbered = [match for match in map(_NUMBERED.fullmatch, some) if match]
+    if len(numbered) < _FEWEST_PROBED or not state.facts.n_events:
+        return
+
+    def knows_any(ids: list[str]) -> bool:
+        return state.knows_any(keys_of(ids).view(np.int64).tolist())
+
+    unknown = [match for match in numbered if not knows_any([match[0]])]
+    respelt = [
+        match[0] for match in unknown if knows_any([match[1] + match[2].zfill(width) for width in _WIDTHS])
+    ]
+    if 2 * len(respelt) > len(numbered):
+        raise BadBatch(
+            f"Ids such as {respelt[0]!r} were seen before with other leading zeros. Export them as they were."
+        )
 
 
 def described(model: Auto, given: dict[str, Any] | None) -> dict[str, Any] | None:

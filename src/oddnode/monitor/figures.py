@@ -89,7 +89,8 @@ def _catches(alerts: Table, nodes: np.ndarray, chosen: np.ndarray, truth: Truth)
         (times, amounts), own = truth.cases[node], chosen & (nodes == node)
         began, alerted = times.min(), raised[own].min()
         if not truth.has_event_labels:  # then all that is known of the case is what its alerts span
-            began, ended = starts[nodes == node].min(), ends[nodes == node].max()
+            began = max(began, starts[nodes == node].min())
+            ended = ends[nodes == node].max()
             amounts = amounts * (times >= began) * (times <= ended)
         catches.append((max(alerted - began, 0), _ratio(amounts[times > alerted].sum(), amounts.sum())))
     return catches

@@ -17,7 +17,7 @@ from oddnode.io.parts import DEBIT
 from oddnode.io.rules import Section, with_rules
 from oddnode.monitor import files, search
 from oddnode.monitor.alerts import alerts_since, hear_verdicts, record
-from oddnode.monitor.binding import bind, described
+from oddnode.monitor.binding import bind, check_ids, described
 from oddnode.monitor.intake import Batch, Intake
 from oddnode.monitor.roster import View
 from oddnode.monitor.rows import BadBatch, Rows
@@ -145,6 +145,7 @@ class Monitor:
             facts.dated, facts.swept_clock = rows.dated, float(rows.times[0])
             facts.keyed = sorted({*facts.keyed, *rows.values, *rows.categories})
         _check_times(rows, facts.dated, facts.clock, TAIL_DAYS * facts.day)
+        check_ids(self._state, rows)
         is_new, is_first = take_unseen(self._state, rows), rows.is_first
         n_late = np.count_nonzero(is_first & is_new & (rows.times < facts.clock))
         rows = rows if is_new.all() else rows.take(np.flatnonzero(is_new))

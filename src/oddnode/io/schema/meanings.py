@@ -16,6 +16,7 @@ _FAILED = re.compile(
     rf"|\bnot (hono|permit|sufficient|enough|found|{_SUCCEEDED.pattern})"
 )
 _REVERSED = re.compile(r"revers|revert|refund|\breturned|^return$")
+_ALL_WELL = re.compile(r"no .*|ok|succe.*|0+")
 _REFUSALS = ("declined", "failed", "refused", "rejected", "denied", "cancelled", "canceled", "voided")
 _DEBITS = (
     "d",
@@ -30,6 +31,7 @@ _DEBITS = (
     "withdrawal",
     "s",
     "soll",
+    "af",
     "-",
 )
 _CREDITS = (
@@ -44,6 +46,7 @@ _CREDITS = (
     "deposit",
     "h",
     "haben",
+    "bij",
     "+",
 )
 
@@ -63,6 +66,10 @@ def outcome_mark(column: str, text: str) -> int:
     if (answer := boolean(text)) is not None:
         named = _mark_of(column)
         return named * int(answer) if named else FAILED * int(not answer)
+    if names.is_error(column):  # which is blank where all went well
+        return FAILED * (
+            _mark_of(text) == FAILED or not (is_missing(text) or _ALL_WELL.fullmatch(_words(text)))
+        )
     if text.strip().isdecimal():
         raise Misfit(text, "is a code, and no outcome in words. Make the column a category, or use sql")
     return _mark_of(text)
@@ -82,6 +89,8 @@ def plain_outcomes(column: str, texts: list[str]) -> list[bool]:
         return [False] * len(texts)
     if names.is_return_code(column):
         return [number(".", text) == 0 for text in texts]
+    if names.is_error(column):
+        return [not is_missing(text) for text in texts]
     if all(is_missing(text) or boolean(text) is not None for text in texts):
         return [_is_outcome("".join(names.words(column)[-1:]))] * len(texts)
     return [names.is_outcome(column) and _is_outcome(text) for text in texts]

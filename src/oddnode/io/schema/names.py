@@ -176,6 +176,10 @@ def is_outcome(name: str) -> bool:
     return is_named or key(name) in ("event", "eventtype")
 
 
+def is_error(name: str) -> bool:
+    return bool(re.fullmatch(r"errors?|(error|decline|failure)(message|reason)", key(name)))
+
+
 def is_return_code(name: str) -> bool:
     """Whether 0 in this column stands for success, as in a card network's `response_code`."""
     return bool(re.search(r"(response|resp|result|error)code$", key(name)))

@@ -26,6 +26,7 @@ from oddnode.io.schema.spellings import (
 Parser = Callable[[str], float | None]  # None: the text is not of this kind
 
 NULL_MARKERS = ("\\N", "NULL")  # as databases export them. Any other text may be an id
+NO_END = (*NULL_MARKERS, "-", "N/A", "n/a", "#N/A")
 _MOSTLY = 0.9  # with this share of its spellings of one kind, the rest of a column are mistakes
 _PROBES = 200
 _MISSING = re.compile(
