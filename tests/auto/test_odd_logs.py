@@ -133,6 +133,15 @@ def test_an_allowance_ends_when_its_pattern_outlasts_it(until_day, is_silenced):
     assert model.labels_[hands].tolist() == [not is_silenced] * 2 + [True] * 2
 
 
+def test_the_events_of_an_allowed_habit_do_not_lead_the_unflagged():
+    graph = fitted()[0]
+    card = graph.positions(["p3"])
+    allowed = graph.replace(allowances=(Allowance("habit", card, np.inf),))
+    for each, leads in ((graph, True), (allowed, False)):
+        table = event_table(Auto(kinds=["habit"]).fit(each), each)
+        assert ("j5" in table["target"][: table["flagged"].sum() + 20]) == leads
+
+
 def test_a_long_history_is_replayed_in_stretches_with_the_same_words(monkeypatch):
     graph, model = fitted()
     whole = event_table(model, graph)["reason"]

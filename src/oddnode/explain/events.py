@@ -22,7 +22,7 @@ from oddnode.spelling import LONGEST_NAME, clip
 _TEXT = np.dtypes.StringDType()
 _LIKE_CONFIRMED = "is like the events that you confirmed"
 _LIKE_ITS_END = "ranks high, as one of its ends does"
-_DESCRIBED_SHARE, _MOST_DESCRIBED = 0.01, 1000  # top ranks that get a reason without a finding
+_DESCRIBED_SHARE, _MOST_DESCRIBED = 0.01, 1000  # ranks below the flags that get a reason
 
 
 def event_table(model: Detector, graph: Graph, result: Result | None = None) -> dict[str, np.ndarray]:
@@ -89,7 +89,7 @@ class EventRanking:
             "time": missing if events.times is None else time_column(events.times[rows], events.dated),
             "amount": missing if events.amounts is None else events.amounts[rows],
             "rank": np.arange(start + 1, start + 1 + len(rows)),
-            "score": self.scores[rows],
+            "score": self.scores[rows].astype(np.float32),  # as it was sorted
             "flagged": self.flagged[rows],
             "reason": _picked(self._arrow_texts, self._places(rows)),
         }
@@ -176,7 +176,8 @@ def _reasons(
     for at in np.lexsort((findings.strengths, findings.flags))[::-1].tolist():
         finding = findings[at]
         tell(finding.events, _of_node(case, finding.node, finding.text))
-    top = order[: min(int(np.ceil(_DESCRIBED_SHARE * len(order))), _MOST_DESCRIBED)]
+    n_near_misses = min(int(np.ceil(_DESCRIBED_SHARE * len(order))), _MOST_DESCRIBED)
+    top = order[: np.count_nonzero(flagged) + n_near_misses]
     top = np.setdiff1d(np.union1d(top, np.flatnonzero(flagged)), findings.events)
     if habits := getattr(case.model, "habits", None):
         for row, node, text in habits.reasons(events, top[:_MOST_DESCRIBED]):

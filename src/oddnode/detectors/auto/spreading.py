@@ -22,8 +22,7 @@ def event_scores(scene: Scene, evidence: Evidence, habit: Habit | None) -> tuple
     source is shared among the days on which it acted. A target counts no more than the source does, so that a
     hub or a victim casts no suspicion on everyone who comes to it.
     """
-    events, cutoff, found = scene.graph.events, scene.state["cutoff"], evidence.findings
-    assert events is not None
+    events, cutoff, found = scene.events, scene.state["cutoff"], evidence.findings
     of_nodes = _surprises(np.minimum(evidence.scores, FLAG), cutoff)
     log_days = np.log(_active_days(events, scene.day), dtype=np.float32)
     scores, flagged = allocate(len(events), np.float32), allocate(len(events), bool)
@@ -31,19 +30,34 @@ def event_scores(scene: Scene, evidence: Evidence, habit: Habit | None) -> tuple
     np.maximum.at(scores, found.events, _surprises(found.strengths, cutoff).repeat(lengths))
     flagged[found.events[found.flags.repeat(lengths)]] = True
     own = habit.evidence if habit and habit.measures else None
+    allowed_until = _allowed_until(scene.graph, Habit.name)
 
     def score(rows: slice) -> np.ndarray:
         of_sources, of_targets = of_nodes[events.sources[rows]], of_nodes[events.targets[rows]]
         total = (
             scores[rows] + of_sources + np.minimum(of_sources, of_targets) - log_days[events.sources[rows]]
         )
-        if own:
-            total += np.maximum(own["sent"][rows], own["received"][rows]).clip(0)
+        if own and events.times is not None:
+            sent, received = own["sent"][rows], own["received"][rows]
+            if allowed_until is not None:
+                sent = np.where(events.times[rows] < allowed_until[events.sources[rows]], 0, sent)
+                received = np.where(events.times[rows] < allowed_until[events.targets[rows]], 0, received)
+            total += np.maximum(sent, received).clip(0)
         log_odds = total / 3 - cutoff  # even, for an event and two ends that are each at the line
         unflagged = score_of(np.exp(np.minimum(log_odds, cutoff)))
         return np.where(flagged[rows], np.logaddexp(1, log_odds), unflagged)
 
     return fill(scores, score), flagged
+
+
+def _allowed_until(graph: Graph, kind: str) -> np.ndarray | None:
+    """When each node's allowance for this kind ends, or None if no node has one."""
+    if not (allowances := [each for each in graph.allowances if each.kind == kind]):
+        return None
+    until = np.full(graph.n_nodes, -np.inf)
+    for allowance in allowances:
+        np.maximum.at(until, allowance.nodes, allowance.until)
+    return until
 
 
 def _surprises(scores: np.ndarray, cutoff: float) -> np.ndarray:

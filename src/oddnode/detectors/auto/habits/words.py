@@ -109,8 +109,11 @@ class Words:
         if np.isnan(first["measures"][AMOUNT]) or currency not in self.norms["currencies"]:
             return []
         ceiling = np.exp(float(first["usual_sizes"][AMOUNT]) + self.norms["currencies"][currency])
+        if self.rows.amounts is None or not abs(self.rows.amounts[row]) > ceiling:
+            return []
         step = 10 ** (np.floor(np.log10(ceiling)) - 1)  # two figures, rounded up
-        whose = "usually" if first["earlier"] else "its peers usually"
+        # A short past is mixed with the peers', so the figure is then true of neither.
+        whose = {0: "its peers usually", 1: "expected", 2: "expected"}.get(int(first["earlier"]), "usually")
         return [f"{whose} under {spell_money((ceiling // step + 1) * step, currency)}"]
 
     def _usual_value(self, name: str, column: int, detail: np.void, seen: str) -> list[str]:
