@@ -123,8 +123,7 @@ def test_kinds_are_passed_in_by_name_or_as_classes(tmp_path):
     model.save(tmp_path / "model")
     loaded = load(tmp_path / "model")
     assert loaded.result_.findings.at(7)[0].text == "comes seventh"
-    with pytest.raises(OddnodeError, match="seventh"):
-        loaded.assess(graph)
+    assert loaded.predict(graph)[7]
     assert loaded.set_params(kinds=["ring", Seventh]).predict(graph)[7]
     with pytest.raises(OddnodeError, match="cycel"):
         Auto(kinds=["cycel"]).fit(graph)

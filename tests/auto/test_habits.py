@@ -152,7 +152,9 @@ def test_a_stream_in_any_batches_gives_the_evidence_of_the_whole_log(cards, cuts
     batches = [
         habits.judge(arriving(events, rows), summaries, keys) for rows in np.split(order, sorted(cuts))
     ]
-    streamed = np.concatenate([each.details("sent", np.arange(len(each.scores)))["own"] for each in batches])
+    streamed = np.concatenate(
+        [each.replay("sent", np.arange(len(each.scores)))[2]["own"] for each in batches]
+    )
     np.testing.assert_array_equal(streamed, habits.features(events)["break with the source's habits"][order])
 
 

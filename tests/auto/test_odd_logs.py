@@ -1,5 +1,6 @@
 """Logs that are odd but legal, models that meet another log, and nodes with very many events."""
 
+import gc
 import re
 import tracemalloc
 from functools import cache
@@ -11,12 +12,13 @@ from towns import HOUR, MINUTE, START, flags, graph_of, named, rows, town
 
 import oddnode
 from oddnode import MIDAS, Auto, OddnodeError, event_table, read_graph, score_table
-from oddnode.detectors.auto import KINDS
+from oddnode.detectors.auto import KINDS, Kind, Measure
 from oddnode.detectors.auto.flows.passages import passages_of_money
-from oddnode.detectors.auto.habits import judging
+from oddnode.detectors.auto.habits import SUMMARY, judging
 from oddnode.detectors.auto.timeline import Timeline
 from oddnode.engine.workers import threads
 from oddnode.graph.rules import Allowance
+from oddnode.kernels.keys import keys_of
 
 pytestmark = pytest.mark.filterwarnings("error")
 HANDS = ["a", "b", "c", "d"]
@@ -140,6 +142,40 @@ def test_the_events_of_an_allowed_habit_do_not_lead_the_unflagged():
     for each, leads in ((graph, True), (allowed, False)):
         table = event_table(Auto(kinds=["habit"]).fit(each), each)
         assert ("j5" in table["target"][: table["flagged"].sum() + 20]) == leads
+
+
+def test_a_fan_that_ends_in_cash_names_no_payee():
+    gathered = rows(named("p", range(40, 52)), "f", 8 + np.arange(12) * HOUR, np.linspace(300, 700, 12))
+    graph = graph_of(town(np.random.default_rng(0)), gathered, rows("f", "", 8.8, 5900.0))
+    assert "from 12 payers and sent 98% of that sum in cash" in flags(graph, ["fan_in_out"])["f"]
+
+
+def test_an_arriving_run_is_told_against_what_was_usual_before_it():
+    graph, model = fitted()
+    judged = model.habits.judge(graph.events, np.zeros(graph.n_nodes, SUMMARY), keys_of(graph.ids))
+    last = np.flatnonzero(graph.events.amounts == 2600)
+    usual = re.search(r"usually under \d+", flags(graph, model=model)["p3"])[0]
+    assert usual in judged.stories(last)[0] and "3 of 6 declined" in judged.stories(last)[0]
+    assert judged.reasons(last)[0].startswith("sent 2,600")
+
+
+def test_a_saved_model_finds_a_users_kind_once_its_class_is_defined(tmp_path):
+    def define():
+        class Lively(Kind):
+            name, meaning = "lively", "has many neighbours"
+
+            def measure(self, state):
+                return {"liveliness": Measure(self.scene.graph.degrees.astype(float))}
+
+        return Lively
+
+    graph = fitted()[0]
+    Auto(kinds=["cycle", define()]).fit(graph).save(tmp_path / "model")
+    gc.collect()
+    with pytest.raises(OddnodeError, match=r"'lively'\. Define or import its class"):
+        oddnode.load(tmp_path / "model").assess(graph)
+    lively = define()
+    assert lively.name in oddnode.load(tmp_path / "model").assess(graph).parts
 
 
 def test_a_long_history_is_replayed_in_stretches_with_the_same_words(monkeypatch):

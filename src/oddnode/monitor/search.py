@@ -33,10 +33,10 @@ def broken_habits(
     described = np.union1d(peaks, flagged[np.argsort(-judged.scores[flagged])[:_MOST_DESCRIBED]])
     texts = dict(zip(described.tolist(), judged.reasons(described), strict=True))
     sightings, reasons = [], dict[int, str]()
-    for spell, peak in zip(spells, peaks, strict=True):
+    for spell, peak, story in zip(spells, peaks, judged.stories(np.array(peaks)), strict=True):
         node = rows.nodes[judged.suspects[peak]]
         if judged.scores[peak] >= ALERT:
-            sightings.append(Sighting(node, HABIT, float(judged.scores[peak]), texts[peak], spell))
+            sightings.append(Sighting(node, HABIT, float(judged.scores[peak]), story, spell))
         reasons |= dict.fromkeys(spell.tolist(), f"one of a spell of odd events, at its worst: {texts[peak]}")
     return sightings, reasons | texts
 

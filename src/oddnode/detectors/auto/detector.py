@@ -167,8 +167,14 @@ class Auto(Detector):
         given = self.kinds.replace(",", " ").split() if isinstance(self.kinds, str) else self.kinds
         if not isinstance(given, list | tuple) or not given:
             raise OddnodeError(f"kinds is {self.kinds!r}. Set it to a list of kinds, or to None for all.")
-        classes = [known.get(kind, kind) if isinstance(kind, str) else kind for kind in given]
+        defined = {cls.name: cls for cls in _subclasses(Kind) if hasattr(cls, "name")} | known
+        classes = [defined.get(kind, kind) if isinstance(kind, str) else kind for kind in given]
+        fitted_with = getattr(self, "settings_", {}).get("kinds") or ()
         for cls in classes:
+            if isinstance(cls, str) and cls in fitted_with:
+                raise OddnodeError(
+                    f"The model was fitted with the kind of evidence {cls!r}. Define or import its class."
+                )
             if not (isinstance(cls, type) and issubclass(cls, Kind)):
                 raise unknown("kind of evidence", str(cls), known)
         return list(dict.fromkeys(cast(list[type[Kind]], classes)))
@@ -204,6 +210,11 @@ class Auto(Detector):
         words = 40 * graph.attributes.size if self.encoding_.words else 0
         in_flight = 4e7  # the ranges that are being worked on
         return 150 * graph.n_nodes + words + in_flight + _log_memory(graph, is_spilled=True)
+
+
+def _subclasses(cls: type[Kind]) -> list[type[Kind]]:
+    """All that this process has defined, by which a saved model finds a user's kind again."""
+    return [each for child in cls.__subclasses__() for each in (child, *_subclasses(child))]
 
 
 def _log_memory(graph: Graph, is_spilled: bool) -> float:

@@ -7,6 +7,7 @@ from oddnode.detectors.auto.evidence.pass_through import PassThrough
 from oddnode.detectors.auto.evidence.wording import span_of, total_of
 from oddnode.detectors.auto.scales import SEVERAL
 from oddnode.detectors.auto.scene import Kind
+from oddnode.detectors.auto.timeline import CASH
 from oddnode.detectors.result import Sign
 from oddnode.spelling import counted
 from oddnode.storage import Tree
@@ -39,11 +40,21 @@ class Fan(Kind):
         fans = [self.passages.rows(fan) for fan in own[self.strengths[own] > least]]
         events, (came, went), rows = timeline.events, fans[0], np.concatenate(fans[0])
         gathered, scattered = (part.sum() for part in np.split(timeline.worth(rows), [len(came)]))
-        payers, payees = len(np.unique(events.sources[came])), len(np.unique(events.targets[went]))
+        payers, payees = (
+            _whom(timeline.ends(came)[0], "from", "payer"),
+            _whom(timeline.ends(went)[1], "to", "payee"),
+        )
         again = f", and did so {counted(len(fans) - 1, 'more time')}" if len(fans) > 1 else ""
         text = (
-            f"fan-in then fan-out: gathered {total_of(timeline, came)} from {counted(payers, 'payer')} "
-            f"and sent {scattered / gathered:.0%} of that sum to {counted(payees, 'payee')}, "
+            f"fan-in then fan-out: gathered {total_of(timeline, came)} {payers} "
+            f"and sent {scattered / gathered:.0%} of that sum {payees}, "
             f"all {span_of(events, rows)}{again}"
         )
         return Sign(text, np.concatenate([side for fan in fans for side in fan]))
+
+
+def _whom(nodes: np.ndarray, preposition: str, noun: str) -> str:
+    """Such as "to 3 payees and in cash"."""
+    count = len(np.unique(nodes[nodes != CASH]))
+    ways = [f"{preposition} {counted(count, noun)}"] if count else []
+    return " and ".join([*ways, "in cash"] if CASH in nodes else ways)

@@ -3,10 +3,10 @@
 import numpy as np
 
 from oddnode.detectors.auto.calibration import Measure
-from oddnode.detectors.auto.habits.judging import ODD, Habits
+from oddnode.detectors.auto.habits.judging import Habits
 from oddnode.detectors.auto.habits.norms import fit_norms, norms_for
 from oddnode.detectors.auto.habits.reading import ENDS, End, Log, categories_of, lists_of, rows_of
-from oddnode.detectors.auto.habits.words import Words
+from oddnode.detectors.auto.habits.words import ODD, Words, run_around
 from oddnode.detectors.auto.scales import SAMPLE
 from oddnode.detectors.auto.scene import Kind
 from oddnode.detectors.result import Sign
@@ -73,7 +73,7 @@ class Habit(Kind):
             return None
         peak, replay = int(evidence.argmax()), self.habits.replay(self.log, rows, end)
         runs, own = zip(*((each["runs"].copy(), each["own"].copy()) for _, each in replay), strict=True)
-        in_run = _run_around(peak, evidence, np.concatenate(runs), np.concatenate(own))
+        in_run = run_around(peak, evidence, np.concatenate(runs), np.concatenate(own))
         told = np.flatnonzero(in_run)
         told = np.union1d(told[:: len(told) // SAMPLE + 1], peak)  # a sample says as much about a flood
         details = self.habits.replay_at(self.log, rows, end, told)[1]
@@ -86,15 +86,3 @@ class Habit(Kind):
         n_flagged = np.count_nonzero(surprise.beyond_chance & (surprise.values > cutoff))
         highest = -np.sort(-peaks[peaks > self.least])
         return float(highest[n_flagged] if n_flagged < len(highest) else self.least)
-
-
-def _run_around(peak: int, evidence: np.ndarray, runs: np.ndarray, own: np.ndarray) -> np.ndarray:
-    """The odd events in the run of the peak's strongest family, for as long as it stays half as high."""
-    run = runs[:, runs[peak].argmax()]
-    numbers = np.append(0, np.cumsum(run[:-1] == 0))  # a new one starts after each that is spent
-    places = np.flatnonzero(numbers == numbers[peak])
-    last = places[evidence[places] >= (evidence[peak] + ODD) / 2][-1]
-    is_odd = (np.diff(run, prepend=0) > 1) | (own > min(1, own[peak] / 2))
-    is_odd[: places[0]] = is_odd[last + 1 :] = False
-    is_odd[peak] = True
-    return is_odd

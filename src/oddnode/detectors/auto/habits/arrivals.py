@@ -1,5 +1,6 @@
 """The pass over new rows as they arrive, against summaries that are kept from batch to batch."""
 
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
@@ -7,13 +8,14 @@ import numpy as np
 from oddnode.detectors.auto.habits.reading import ENDS, End, Log, Rows
 from oddnode.detectors.auto.habits.scoring import judge
 from oddnode.detectors.auto.habits.summary import DETAIL, PAST, Peers
-from oddnode.detectors.auto.habits.words import Words
+from oddnode.detectors.auto.habits.words import Words, run_around
 from oddnode.engine.workers import in_background, thread_count
 from oddnode.kernels.ordering import group_by_node
 from oddnode.matrices import frozen
 from oddnode.storage import Tree
 
 _ROWS_FOR_TWO_THREADS = 1 << 14
+_REACH = 256  # events of a node on each side in which its run is sought, so that a flood costs no more
 _KEY_BITS = 30  # that a summary keeps of a key, so that it plus 2 still fits an int32
 
 
@@ -41,19 +43,37 @@ class Judged:
         self.suspects = np.where(self._by_target, rows.targets, rows.sources)
 
     def reasons(self, positions: np.ndarray) -> list[str]:
-        texts = {}
-        for end, is_target in zip(ENDS, (False, True), strict=True):
-            rows = positions[self._by_target[positions] == is_target]
-            for row, detail in zip(rows.tolist(), self.details(end, rows) if len(rows) else (), strict=True):
-                texts[row] = self._words.event(row, detail, end)
-        return [texts[row] for row in positions.tolist()]
+        """Each of these rows alone, in words that do not depend on how rows are cut into batches."""
+        return self._texts(positions, reach=0)
 
-    def details(self, end: End, wanted: np.ndarray) -> np.ndarray:
-        """Those of some rows. Few are ever asked for, so they are worked out again."""
+    def stories(self, positions: np.ndarray) -> list[str]:
+        """The run of odd events around each, as far as this batch has it, and what was usual before that."""
+        return self._texts(positions, _REACH)
+
+    def replay(self, end: End, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """All rows of the wanted rows' nodes, with evidence and details. Few are ever asked for."""
         rows = np.flatnonzero(np.isin(self._nodes[end], self._nodes[end][wanted]))
         details = np.zeros(len(rows) + 1, DETAIL)
-        self._pass(end, rows, self._before.copy(), details)
-        return details[np.searchsorted(rows, wanted)]
+        return rows, self._pass(end, rows, self._before.copy(), details), details[:-1]
+
+    def _texts(self, positions: np.ndarray, reach: int) -> list[str]:
+        texts: dict[int, str] = {}
+        for end, is_target in zip(ENDS, (False, True), strict=True):
+            if len(wanted := positions[self._by_target[positions] == is_target]):
+                texts |= zip(wanted.tolist(), self._texts_at(end, wanted, reach), strict=True)
+        return [texts[row] for row in positions.tolist()]
+
+    def _texts_at(self, end: End, wanted: np.ndarray, reach: int) -> Iterator[str]:
+        rows, evidence, details = self.replay(end, wanted)
+        nodes = self._nodes[end][rows]
+        by_node = np.argsort(nodes, kind="stable")
+        for place in np.argsort(by_node)[np.searchsorted(rows, wanted)].tolist():
+            peak, run = by_node[place], by_node[max(place - reach, 0) : place + reach + 1]
+            run = run[(run == peak) | (nodes[run] == nodes[peak]) & (evidence[run] > -np.inf)]
+            if len(run) > 1:
+                at = int(np.searchsorted(run, peak))
+                run = run[run_around(at, evidence[run], details["runs"][run], details["own"][run])]
+            yield self._words.run(rows[run], rows[run], details[run], end)
 
     def _surprises(self, end: End, summaries: np.ndarray) -> np.ndarray:
         """A node's rows are taken together, while its summary is in the processor's cache."""

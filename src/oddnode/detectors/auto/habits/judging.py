@@ -12,13 +12,12 @@ from oddnode.detectors.auto.habits.portrait import portrait
 from oddnode.detectors.auto.habits.reading import ENDS, End, Log, Rows, lists_of, rows_of
 from oddnode.detectors.auto.habits.scoring import judge
 from oddnode.detectors.auto.habits.summary import DETAIL, N_SIZES, PAST, STREAMS, Peers
-from oddnode.detectors.auto.habits.words import Words
+from oddnode.detectors.auto.habits.words import ODD, Words
 from oddnode.engine.scratch import allocate
 from oddnode.engine.workers import map_ranges
 from oddnode.graph import Events
 from oddnode.storage import Tree
 
-ODD = np.log(20)  # the surprise from which an event is worth words
 _EVENTS_PER_TASK = 1 << 16
 
 
@@ -93,7 +92,7 @@ class Habits:
                 evidence, details = self.replay_at(log, history, end, places)
                 odd_rows = history[places[evidence > ODD]]
                 for row, detail in zip(odd_rows.tolist(), details[evidence > ODD], strict=True):
-                    yield row, node, words.event(row, detail, end)
+                    yield row, node, words.run(np.array([row]), np.array([row]), np.array([detail]), end)
                 rows = np.setdiff1d(rows, odd_rows)
 
     def usual(self, events: Events, node: int, without: Sequence[int] | np.ndarray = ()) -> list[str]:

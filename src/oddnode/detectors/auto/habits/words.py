@@ -23,8 +23,23 @@ from oddnode.graph.events import FAILED, NO_SOURCE, NO_TARGET
 from oddnode.spelling import clip, spell, spell_money
 from oddnode.storage import Tree
 
+ODD = np.log(20)  # the surprise from which an event is worth words
+_CLEARLY_ABOVE = 1.25  # times the usual ceiling, under which an amount would not seem odd beside it
 _SPANS = ("10 minutes", "2 hours", "a day")  # the WIDTHS
 _TELLING = 2  # the e-value from which a measure is worth words: it doubles the odds
+
+
+def run_around(peak: int, evidence: np.ndarray, runs: np.ndarray, own: np.ndarray) -> np.ndarray:
+    """The odd events in the run of the peak's strongest family, for as long as it stays half as high."""
+    run = runs[:, runs[peak].argmax()]
+    numbers = np.append(0, np.cumsum(run[:-1] == 0))  # a new one starts after each that is spent
+    places = np.flatnonzero(numbers == numbers[peak])
+    halfway = min((evidence[peak] + ODD) / 2, evidence[peak])
+    last = places[evidence[places] >= halfway][-1]
+    is_odd = (np.diff(run, prepend=0) > 1) | (own > min(1, own[peak] / 2))
+    is_odd[: places[0]] = is_odd[last + 1 :] = False
+    is_odd[peak] = True
+    return is_odd
 
 
 class Words:
@@ -42,9 +57,6 @@ class Words:
         names |= {PAIR_PACE: "pace with one counterparty", PARTNER: "counterparty"}
         names |= {HOUR: "hour", FAILURE: "failure"} | dict(enumerate(self.norms["categories"], CATEGORY))
         return {at: name for at, name in names.items() if (self.norms["sent"]["e_values"][:, at] > 0).any()}
-
-    def event(self, row: int, detail: np.void, end: End) -> str:
-        return self.run(np.array([row]), np.array([row]), np.array([detail]), end)
 
     def run(self, whole: np.ndarray, rows: np.ndarray, details: np.ndarray, end: End) -> str:
         """Some odd events of one node: the oddest, what was usual before them, their pace and number.
@@ -76,11 +88,13 @@ class Words:
                 usual += self._usual_value(name, column, details[alike[0]], levels[codes[row]])
 
         is_new = details["measures"][lead, PARTNER] > 0 if self._relation(row).link else is_odd[lead, PARTNER]
-        event = self._deed(row, end, is_new)
+        event = self._event(row, end, is_new)
         event += f" with {' and '.join(facts)}" if facts else ""
         if is_odd[:, HOUR].any() and self.rows.times is not None:
             event += f" at {time_of_day(self.rows.times[row])}"
-        clauses = event, ", ".join(usual), self._pace(details, e_values, is_odd), self._count(whole)
+        pace = self._pace(details, e_values, is_odd)
+        verb = "had" if self._relation(row).link else end
+        clauses = event, ", ".join(usual), pace and f"it {verb} {pace}", self._count(whole)
         return "; ".join(filter(None, clauses))
 
     def _e_values(self, details: np.ndarray, end: End) -> np.ndarray:
@@ -94,7 +108,7 @@ class Words:
     def _relation(self, row: int) -> Relation:
         return self.rows.relations[self.rows.relation_codes[row]]
 
-    def _deed(self, row: int, end: End, is_new: bool) -> str:
+    def _event(self, row: int, end: End, is_new: bool) -> str:
         relation, amounts, marks = self._relation(row), self.rows.amounts, self.rows.marks
         if relation.link:
             return f"used a {'new' if is_new else 'known'} {clip(relation.name)}"
@@ -109,12 +123,13 @@ class Words:
         if np.isnan(first["measures"][AMOUNT]) or currency not in self.norms["currencies"]:
             return []
         ceiling = np.exp(float(first["usual_sizes"][AMOUNT]) + self.norms["currencies"][currency])
-        if self.rows.amounts is None or not abs(self.rows.amounts[row]) > ceiling:
+        step = 10 ** (np.floor(np.log10(ceiling)) - 1)
+        ceiling = (ceiling // step + 1) * step  # two figures, rounded up
+        if self.rows.amounts is None or not abs(self.rows.amounts[row]) > _CLEARLY_ABOVE * ceiling:
             return []
-        step = 10 ** (np.floor(np.log10(ceiling)) - 1)  # two figures, rounded up
         # A short past is mixed with the peers', so the figure is then true of neither.
         whose = {0: "its peers usually", 1: "expected", 2: "expected"}.get(int(first["earlier"]), "usually")
-        return [f"{whose} under {spell_money((ceiling // step + 1) * step, currency)}"]
+        return [f"{whose} under {spell_money(ceiling, currency)}"]
 
     def _usual_value(self, name: str, column: int, detail: np.void, seen: str) -> list[str]:
         share, key = detail["usual_shares"][column], detail["usual_keys"][column]
