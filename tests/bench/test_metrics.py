@@ -63,8 +63,8 @@ def test_the_no_training_scores_match_their_definitions(graph, store):
     a, x = graph.adjacency.toarray(), graph.attributes
     graph, norms = Graph(a, store(x)), np.linalg.norm(x, axis=1)
     ranks = np.maximum(rankdata(np.diag(a @ a @ a)), rankdata(norms))
-    assert triangles_or_norm(graph) == pytest.approx(ranks / len(a))
-    assert neighbour_cosine(graph) == pytest.approx(
+    assert triangles_or_norm(graph)["scores"] == pytest.approx(ranks / len(a))
+    assert neighbour_cosine(graph)["scores"] == pytest.approx(
         -(a * (x @ x.T) / np.outer(norms, norms)).sum(1) / a.sum(1)
     )
 
@@ -74,13 +74,13 @@ def test_the_no_training_scores_take_any_graph(score):
     pair = np.array([[0, 1, 0], [0, 0, 0], [0, 0, 0]])
     table = Graph(pair, [[0, 1], [1, np.nan], [0, 0]], columns=[Column("c", "category", ("a", "b")), "x"])
     for graph in (table, Graph(pair), Graph(pair, [[np.nan], [0], [1]])):
-        assert np.isfinite(score(graph)).all()
+        assert np.isfinite(score(graph)["scores"]).all()
 
 
 def test_triangles_and_norm_give_the_standard_injection_away():
     plain, subtle = (read_graph(data_file(f"graphs/{name}.mat")) for name in ("cora", "cora_subtle"))
-    assert measure_scores(plain, triangles_or_norm(plain))["roc_auc"] > 0.95
-    assert measure_scores(subtle, triangles_or_norm(subtle))["roc_auc"] < 0.55
+    assert measure_scores(plain, triangles_or_norm(plain)["scores"])["roc_auc"] > 0.95
+    assert measure_scores(subtle, triangles_or_norm(subtle)["scores"])["roc_auc"] < 0.55
 
 
 @settings(max_examples=100, deadline=None, derandomize=True)

@@ -104,7 +104,9 @@ def test_a_generated_graph_has_the_size_asked_for(n, edges_per_node, width, word
 def test_generated_anomalies_are_as_common_and_as_hard_at_any_size(words):
     small, large = (generate(n, 8 * n, 1000 if words else 32, words) for n in (8_000, 40_000))
     assert small.labels.mean() == large.labels.mean() == 0.02
-    first, second = (measure_scores(graph, neighbour_cosine(graph))["roc_auc"] for graph in (small, large))
+    first, second = (
+        measure_scores(graph, neighbour_cosine(graph)["scores"])["roc_auc"] for graph in (small, large)
+    )
     assert 0.9 < first < 0.999 and abs(first - second) < 0.02
     assert large.degrees.max() > 10 * np.median(large.degrees)
 

@@ -26,7 +26,7 @@ from oddnode.spelling import clip, counted, spell
 from oddnode.storage import Tree
 
 # On a log scale, as all sizes here are.
-_PARETO_UNIT = 0.5  # a tail of index 2, about as heavy as that of honest payments across nodes
+_PARETO_UNIT = 1.0  # Zipf's law, which the sizes of firms follow, and so may their payments
 _OWN_UNIT = 0.1  # prices vary by a tenth, however regular a node is
 _FAR_ABOVE = np.log(4)  # times a node's own median: less is a big day's shopping
 _MEDIAN_OF = 31  # events of a node, spread over its life
