@@ -20,7 +20,7 @@ import pyarrow as pa
 
 import oddnode
 from oddnode.detectors.auto.habits import SUMMARY
-from oddnode.io import read_again
+from oddnode.io.loading import read_again
 from oddnode.monitor import backtest
 from oddnode.monitor.rows import Rows
 

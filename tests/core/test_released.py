@@ -9,7 +9,7 @@ import pytest
 import oddnode
 from oddnode.storage import read_tree
 
-MODELS = sorted(Path(__file__).parent.glob("released/*/*.model"))
+MODELS = sorted(Path(__file__).parent.glob("released/format-[12]*/*.model"))
 JUDGED = Path(__file__).parent / "released/format-2-verdicts"
 
 
@@ -55,3 +55,12 @@ def test_a_released_verdict_file_keeps_its_history_and_takes_more(tmp_path):
     assert [decision.anomalous for decision in review.history("a11")] == [False, None]
     review.undo()
     assert review.verdicts["a20"].anomalous is False
+
+
+def test_a_format_3_model_keeps_its_findings_its_description_and_its_habits():
+    folder = Path(__file__).parent / "released/format-3-events"
+    graph, model = oddnode.read_graph(folder / "graph"), oddnode.load(folder / "auto.model")
+    assert graph.has_fingerprint(model.result_.fingerprint) and model.description_ == graph.description
+    assert model.result_.findings.texts[:2] == ["rule “large”: 1 event", "rule “large”"]
+    np.testing.assert_array_equal(model.predict(graph), model.labels_)
+    assert len(model.habits.features(graph.events)["source's earlier events"]) == 4

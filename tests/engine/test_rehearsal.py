@@ -36,4 +36,4 @@ def test_a_rehearsal_fills_the_cache_and_imports_nothing_from_the_users_folder(t
         compile_something()
         [process] = rehearsals()
         assert process.wait(300) == 0
-    assert list(tmp_path.rglob("cycle.*.kernel"))
+    assert list(tmp_path.rglob("lockstep.*.kernel"))

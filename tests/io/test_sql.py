@@ -12,8 +12,7 @@ import pytest
 from oddnode import OddnodeError, read_graph
 from oddnode.cli import run
 from oddnode.graph.events import FAILED
-from oddnode.io import read_again
-from oddnode.io.loading import graph_of, load
+from oddnode.io.loading import graph_of, load, read_again
 from oddnode.io.opening import Opened
 from oddnode.io.schema.description import Description
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from streams import HISTORY, between, by_id, day, frame
 
 import oddnode
-from oddnode.io import read_again
+from oddnode.io.loading import read_again
 from oddnode.monitor.few import FewRows
 from oddnode.monitor.rows import Rows
 

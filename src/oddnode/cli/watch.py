@@ -106,8 +106,7 @@ def backtest(
 
 def _tables_and_description(given: list[Path]) -> tuple[list[Path], Path | None]:
     """A description stands for its edge tables."""
-    from oddnode.io import description_of
-    from oddnode.io.schema.description import is_description
+    from oddnode.io.schema.description import description_of, is_description
 
     descriptions = [path for path in given if is_description(path)]
     if len(descriptions) > 1:

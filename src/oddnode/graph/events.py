@@ -20,7 +20,22 @@ _FAINT = 1e-9  # the weight of marks and categories in a tie, so that they order
 
 
 class Category(NamedTuple):
-    """A column of an edge table, such as the country: each event's position in `levels`, or -1."""
+    """A column of an edge table, such as the country.
+
+    Attributes
+    ----------
+    codes : int array
+        Each event's position in `levels`, or -1.
+    levels : tuple of str
+
+    Examples
+    --------
+    >>> import oddnode
+    >>> rows = {"payer": ["ann", "ann"], "payee": ["bob", "cyd"], "time": [1, 2], "country": ["NL", "ES"]}
+    >>> codes, levels = oddnode.read_graph(rows).events.categories["country"]
+    >>> [levels[code] for code in codes]
+    ['NL', 'ES']
+    """
 
     codes: np.ndarray
     levels: tuple[str, ...]

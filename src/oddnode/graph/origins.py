@@ -20,6 +20,12 @@ class Origins(NamedTuple):
         For each event, the position of its own id, or -1. None if no table has ids.
     id_starts, id_bytes : int64 and uint8 arrays, or None
         Id i is the UTF-8 in `id_bytes[id_starts[i]:id_starts[i + 1]]`.
+
+    Examples
+    --------
+    >>> import oddnode
+    >>> oddnode.read_graph("payments.csv").events.provenance.tables
+    ('payments.csv',)
     """
 
     tables: tuple[str, ...]

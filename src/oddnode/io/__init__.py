@@ -1,8 +1,6 @@
 """Files and frames to a graph, and scores to files and frames."""
 
-from oddnode.io.loading import read_again
 from oddnode.io.reading import read_graph
-from oddnode.io.schema.description import description_of
 from oddnode.io.verdicts import read_verdicts
 from oddnode.io.writing import (
     GRAPH_SUFFIXES,
@@ -17,8 +15,6 @@ __all__ = [
     "GRAPH_SUFFIXES",
     "TABLE_SUFFIXES",
     "check_output",
-    "description_of",
-    "read_again",
     "read_graph",
     "read_verdicts",
     "to_frame",

@@ -14,9 +14,10 @@ import numpy as np
 
 from oddnode.errors import OddnodeError
 from oddnode.graph import Category, Graph
-from oddnode.io import read_again, read_graph
+from oddnode.io import read_graph
 from oddnode.io.formats.files import STANDARD_INPUT
 from oddnode.io.formats.folder import is_graph_folder
+from oddnode.io.loading import read_again
 from oddnode.monitor import files
 from oddnode.monitor.few import FewRows
 from oddnode.monitor.roster import Roster

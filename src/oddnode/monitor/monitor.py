@@ -12,9 +12,9 @@ from oddnode.detectors.auto.habits import SUMMARY, Habits, Judged
 from oddnode.detectors.base import Detector
 from oddnode.engine.workers import threads
 from oddnode.errors import OddnodeError
-from oddnode.io import description_of
 from oddnode.io.parts import DEBIT
 from oddnode.io.rules import Section, with_rules
+from oddnode.io.schema.description import description_of
 from oddnode.monitor import files, search
 from oddnode.monitor.alerts import alerts_since, hear_verdicts, record
 from oddnode.monitor.binding import bind, check_ids, described

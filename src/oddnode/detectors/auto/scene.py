@@ -8,7 +8,7 @@ import numpy as np
 from oddnode.columns import Encoding
 from oddnode.detectors.auto.calibration import Measure, fit_calibration, surprises
 from oddnode.detectors.auto.clock import fit_day
-from oddnode.detectors.auto.fusion import FALSE_DISCOVERY_RATE, Surprise
+from oddnode.detectors.auto.fusion import FALSE_DISCOVERY_RATE, Surprise, evidence_of
 from oddnode.detectors.auto.scales import SAMPLE
 from oddnode.detectors.auto.timeline import Timeline
 from oddnode.detectors.result import Sign
@@ -187,8 +187,13 @@ class Kind:
 
     def strongest(self, node: int) -> str:
         """Which of its measures says most against the node at this position."""
-        own = self.surprises
-        return max(own, key=lambda name: (own[name].beyond_chance[node], own[name].values[node]))
+
+        def evidence(name: str) -> tuple[float, float]:
+            surprise = self.surprises[name]
+            weight = max(surprise.trust, surprise.beyond_chance[node])
+            return weight * float(evidence_of(surprise.values[node])), surprise.values[node]
+
+        return max(self.surprises, key=evidence)
 
     def applies(self) -> bool:
         """Whether the graph has what this kind needs."""

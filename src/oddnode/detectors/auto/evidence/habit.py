@@ -72,12 +72,13 @@ class Habit(Kind):
         if not len(rows) or evidence.max() <= ODD:
             return None
         peak, replay = int(evidence.argmax()), self.habits.replay(self.log, rows, end)
-        runs, own = zip(*((each["runs"].copy(), each["own"].copy()) for _, each in replay), strict=True)
-        in_run = run_around(peak, evidence, np.concatenate(runs), np.concatenate(own))
+        pieces = [(each["runs"].copy(), each["own"].copy()) for _, each in replay]
+        runs, own = map(np.concatenate, zip(*pieces, strict=True))
+        in_run = run_around(peak, evidence, runs, own)
         told = np.flatnonzero(in_run)
         told = np.union1d(told[:: len(told) // SAMPLE + 1], peak)  # a sample says as much about a flood
         details = self.habits.replay_at(self.log, rows, end, told)[1]
-        flagging = (evidence > self.least) & (end == "sent")
+        flagging = (evidence > self.least) & (own > min(ODD, own[peak] / 2)) & (end == "sent")
         return Sign(self.words.run(rows[in_run], rows[told], details, end), rows[in_run | flagging])
 
     def line(self, cutoff: float) -> float:

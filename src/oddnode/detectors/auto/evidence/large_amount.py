@@ -28,6 +28,7 @@ from oddnode.storage import Tree
 # On a log scale, as all sizes here are.
 _PARETO_UNIT = 1.0  # Zipf's law, which the sizes of firms follow, and so may their payments
 _OWN_UNIT = 0.1  # prices vary by a tenth, however regular a node is
+_SPREADS = 6  # steps from the median to the 85th percentile, which a heavy tail passes once in 3,000
 _FAR_ABOVE = np.log(4)  # times a node's own median: less is a big day's shopping
 _MEDIAN_OF = 31  # events of a node, spread over its life
 _LARGEST_SIZE = 60  # that joins a total, which then stays finite in 32 bits
@@ -159,9 +160,12 @@ def _against_own_median(column: _Column) -> dict[str, Measure]:
     """What a node sent. Once is no pattern, so its largest event only orders it, and its third can flag."""
     sent = column.sent
     above = np.where((sent["count"] >= SEVERAL)[:, None], sent["top"] - sent["median"][:, None], np.nan)
+    thirds = above[~np.isnan(above[:, -1]), -1]
+    middle, high = quantiles(thirds, np.array([0.5, 0.85])) if len(thirds) else (0, 0)
+    least = max(_FAR_ABOVE, middle + _SPREADS * (high - middle))
     return {
         f"largest_own_{column.name}": Measure(above[:, 0], None, _OWN_UNIT, least=np.inf, trust=1),
-        f"repeated_own_{column.name}": Measure(above[:, -1], None, _OWN_UNIT, _FAR_ABOVE, trust=1),
+        f"repeated_own_{column.name}": Measure(above[:, -1], None, _OWN_UNIT, least, trust=1),
     }
 
 

@@ -222,4 +222,6 @@ def _e_values(values: np.ndarray, votes: np.ndarray, measure: int) -> np.ndarray
     of_normal_tail = grid**2 / 2 + np.log(2 + 2.5 * grid)  # exact at 0, and 2.5 is about √(2π)
     by_model = of_normal_tail if measure < PARTNER else grid  # the others are −log p already
     surprises = np.minimum(surprises, by_model)
+    if measure == FAILURE:  # the likelihood ratio itself, for a run in which every other attempt fails
+        return np.exp(surprises) / 2
     return _DULL + (1 - _DULL) * (1 - _POWER) * np.exp(_POWER * surprises)

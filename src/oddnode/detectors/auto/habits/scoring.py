@@ -92,15 +92,11 @@ def _weigh(
     decay, is_running = np.exp(-gap / SOON), False
     for family in range(N_RUNS):
         odds = in_run = detail.families[family]
-        carried = past.runs[family] * decay
+        carried = past.runs[family] * (decay if family < N_SUMMED else decay / 2)
         if carried > 0:
-            earlier = np.exp(min(carried * odds / (1 + odds), _LONGEST_RUN))
-            in_run = odds * earlier if family < N_SUMMED else max(odds, earlier)
+            in_run *= np.exp(min(carried * odds / (1 + odds), _LONGEST_RUN))
         if carried > 0 or odds > 1:
-            if family < N_SUMMED:
-                past.runs[family] = max(carried + np.log(odds), 0)
-            else:
-                past.runs[family] = max(carried - 1 / odds, np.log(odds), 0)
+            past.runs[family] = max(carried + np.log(odds), 0)
         own, with_runs = own * (1 + odds) / 2, with_runs * (1 + in_run) / 2
         detail.runs[family], is_running = past.runs[family], is_running or carried > 1
     past.got_through = (past.got_through and is_running) or (not failed and own > np.e * pace)

@@ -13,7 +13,8 @@ PARTNER, FAILURE, HOUR, CATEGORY, MOST_CATEGORIES = 8, 9, 10, 11, 8
 N_MEASURES = CATEGORY + MOST_CATEGORIES
 
 # The family of each measure. In the first three, each odd event is new evidence and adds to a run. A new hour
-# or country is one fact however often it repeats, and the pace is a sum over recent events already.
+# or country that repeats is mostly one fact, so each repeat halves what went before, and it counts at most
+# twice. The pace is a sum over recent events already.
 FAMILIES = np.array([0, 0, 5, 5, 5, 5, 5, 0, 1, 2, 3] + [4] * MOST_CATEGORIES)
 N_SUMMED, N_RUNS = 3, 5
 WIDTHS = (1 / 144, 1 / 12, 1.0)  # days over which events are counted: ten minutes, two hours and a day

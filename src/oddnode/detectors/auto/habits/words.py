@@ -18,6 +18,7 @@ from oddnode.detectors.auto.habits.summary import (
     PARTNER,
     WIDTHS,
 )
+from oddnode.detectors.auto.scales import SEVERAL
 from oddnode.graph import Relation
 from oddnode.graph.events import FAILED, NO_SOURCE, NO_TARGET
 from oddnode.spelling import clip, spell, spell_money
@@ -30,13 +31,14 @@ _TELLING = 2  # the e-value from which a measure is worth words: it doubles the 
 
 
 def run_around(peak: int, evidence: np.ndarray, runs: np.ndarray, own: np.ndarray) -> np.ndarray:
-    """The odd events in the run of the peak's strongest family, for as long as it stays half as high."""
-    run = runs[:, runs[peak].argmax()]
+    """The odd events in the runs that the peak rests on, for as long as the evidence stays half as high."""
+    run = runs[:, runs[peak] >= min(1, runs[peak].max())].sum(axis=1)
     numbers = np.append(0, np.cumsum(run[:-1] == 0))  # a new one starts after each that is spent
     places = np.flatnonzero(numbers == numbers[peak])
     halfway = min((evidence[peak] + ODD) / 2, evidence[peak])
     last = places[evidence[places] >= halfway][-1]
     is_odd = (np.diff(run, prepend=0) > 1) | (own > min(1, own[peak] / 2))
+    is_odd &= own > own[peak] / SEVERAL  # beside glaring events, a slightly odd one is likely innocent
     is_odd[: places[0]] = is_odd[last + 1 :] = False
     is_odd[peak] = True
     return is_odd
