@@ -1,6 +1,6 @@
 """The figures of docs/auto.md.
 
-ODDNODE_DATA=FOLDER python benchmarks/auto.py [logs] [darpa] [graphs] [bank] [other_banks] [ablation]
+ODDNODE_DATA=FOLDER python benchmarks/auto.py [logs] [darpa] [graphs] [bank] [other_banks]
 """
 
 import sys
@@ -139,22 +139,7 @@ def other_banks():
         show_quality(name, [quality(graph, oddnode.Auto().fit(graph)) for graph in made])
 
 
-def ablation():
-    """The score is a sum, so a part is left out without a new fit."""
-
-    def without(kind, name, measure):
-        graph, model = fitted(name)
-        scores = sum(part.astype(float) for each, part in model.part_scores_.items() if each != kind)
-        return measure_scores(graph, scores)[measure]
-
-    groups = SUITES | {"amlsim_cycle": ["amlsim_cycle"]}
-    header("Left out", "bank, average precision", *groups)
-    for kind in ("nothing", *(kind.name for kind in oddnode.detectors.auto.KINDS)):
-        means = [np.mean([without(kind, name, "roc_auc") for name in names]) for names in groups.values()]
-        row(f"`{kind}`", [without(kind, "bank", "average_precision"), *means])
-
-
 if __name__ == "__main__":
-    tables = {table.__name__: table for table in (logs, darpa, graphs, bank, other_banks, ablation)}
+    tables = {table.__name__: table for table in (logs, darpa, graphs, bank, other_banks)}
     for name in sys.argv[1:] or tables:
         tables[name]()
