@@ -1,8 +1,9 @@
 """Refuse work that would not fit in memory, before it starts."""
 
+import gc
 import sys
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -88,3 +89,15 @@ def _own_groups() -> Iterator[tuple[Path, Path, str, str]]:
                 yield _GROUPS, Path(group.lstrip("/")), "memory.max", "anon"
             elif "memory" in controllers.split(","):
                 yield _GROUPS / "memory", Path(group.lstrip("/")), "memory.limit_in_bytes", "total_rss"
+
+
+@contextmanager
+def no_collections() -> Iterator[None]:
+    """For a parser or a compiler, whose millions of objects would be searched for garbage again and again."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()

@@ -46,9 +46,14 @@ def test_a_graph_folder_is_mapped_by_workers_instead_of_sent(folder):
 
 
 def test_an_embedded_instance_writes_the_same_scores(folder, tmp_path):
-    for name, options in {"alone.csv": [], "ray.csv": ["--ray", "local"]}.items():
+    for name, options in {
+        "alone.csv": [],
+        "ray.csv": ["--ray", "local"],
+        "again.csv": ["--ray", "local"],
+    }.items():
         assert run(["detect", str(folder), "-o", str(tmp_path / name), *options]) == 0
     assert Path(tmp_path, "ray.csv").read_bytes() == Path(tmp_path, "alone.csv").read_bytes()
+    assert Path(tmp_path, "again.csv").read_bytes() == Path(tmp_path, "alone.csv").read_bytes()
     assert not ray.is_initialized()
 
 

@@ -71,6 +71,7 @@ def ray_cluster(address: str = "local") -> Iterator[None]:
     with ExitStack() as stack:
         if not ray.is_initialized():
             home = stack.enter_context(tempfile.TemporaryDirectory(prefix="oddnode-ray-"))
+            stack.callback(_forget_token)
             stack.callback(ray.shutdown)
             try:
                 with private_ray(Path(home)) if address == "local" else nullcontext(), _own_sigterm():
@@ -125,11 +126,17 @@ def private_ray(home: Path) -> Iterator[None]:
     own_home = {"HOME": str(home), "USERPROFILE": str(home), "PYTHONUSERBASE": site.getuserbase()}
     was_on = ray_constants.ENABLE_RAY_CLUSTER
     ray_constants.ENABLE_RAY_CLUSTER = False  # this process read the switch when it imported Ray
+    _forget_token()
     try:
         with _environment(own_home | _SWITCHES):
             yield
     finally:
         ray_constants.ENABLE_RAY_CLUSTER = was_on
+
+
+def _forget_token() -> None:
+    """Ray keeps the first token that it read, and would not write another to a new home."""
+    ray._raylet.AuthenticationTokenLoader.instance().reset_cache()
 
 
 def _check_private_names() -> None:

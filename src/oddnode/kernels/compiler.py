@@ -5,7 +5,6 @@ them all again inside the kernel. Here a callee is only translated, and machine 
 kernel that Python calls. This leans on Numba's inner classes: hence the bound on its version.
 """
 
-import gc
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -19,6 +18,7 @@ from numba.core.compiler import Compiler
 from numba.core.registry import CPUDispatcher
 
 from oddnode.kernels.cache import KernelCache
+from oddnode.memory import no_collections
 from oddnode.progress import before_compiling
 
 _OPTIONS = {
@@ -61,7 +61,7 @@ class _KernelCompiler(Compiler):
         _announce()
         for listener in before_compiling:
             listener()
-        with _callees_unfinished(self.state.targetctx.codegen()), _garbage_kept():
+        with _callees_unfinished(self.state.targetctx.codegen()), no_collections():
             return super().compile_extra(function)
 
 
@@ -78,18 +78,6 @@ def _callees_unfinished(codegen: Any) -> Iterator[None]:
         yield
     finally:
         codegen._library_class = before
-
-
-@contextmanager
-def _garbage_kept() -> Iterator[None]:
-    """Searching the compiler's many small objects for garbage would add a tenth to its time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 class _Code(JITCodeLibrary):

@@ -1,9 +1,7 @@
 """networkx graphs, and the files that hold a whole network: GraphML, GEXF, GML, Pajek and adjacency lists."""
 
-import gc
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +18,7 @@ from oddnode.io.formats.pajek import is_pajek, parse_pajek
 from oddnode.io.formats.typed import of_columns
 from oddnode.io.limits import reading
 from oddnode.io.table import Table
-from oddnode.memory import require_memory
+from oddnode.memory import no_collections, require_memory
 
 KEYS = ("node id", "source node", "target node")  # the tables' own columns
 _OF_XML = {".graphml": ("GraphML", parse_graphml), ".gexf": ("GEXF", parse_gexf)}
@@ -46,24 +44,12 @@ def load_network(db: Database, path: Path, encoding: str | None = None) -> Any:
     file, suffix = local_file(db, path, path.name), form(path)
     title, parse = (_OF_XML | _OF_TEXT)[suffix]
     require_memory(_BYTES_PER_BYTE * file.path.stat().st_size, f"Reading {path}", "Export it as CSV tables.")
-    with reading(path, f"{title} file"), _no_collections():
+    with reading(path, f"{title} file"), no_collections():
         content: Any
         content = (
             xml_root(file) if suffix in _OF_XML else as_utf8(db, file, encoding).path.read_text("utf-8-sig")
         )
         return parse(content, file.name)
-
-
-@contextmanager
-def _no_collections() -> Iterator[None]:
-    """Parsing makes millions of objects and no garbage, and searching them for some doubles its time."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
 
 
 def network_tables(db: Database, network: Any, name: str) -> tuple[Table, Table]:
