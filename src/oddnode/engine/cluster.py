@@ -41,6 +41,7 @@ _PRIVATE_NAMES = {
     "_private/accelerators/tpu.py": ("TPU_VISIBLE_CHIPS",),
     "_private/ray_constants.py": ("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "ENABLE_RAY_CLUSTER"),
     "_private/services.py": ("ray_constants.ENABLE_RAY_CLUSTER",),
+    "autoscaler/_private/auth_token.py": ("AuthenticationTokenLoader", "reset_cache"),
     "dashboard/modules/usage_stats/usage_stats_head.py": (f"~/{_LAUNCH_FILE}",),
 }
 
@@ -136,7 +137,9 @@ def private_ray(home: Path) -> Iterator[None]:
 
 def _forget_token() -> None:
     """Ray keeps the first token that it read, and would not write another to a new home."""
-    ray._raylet.AuthenticationTokenLoader.instance().reset_cache()
+    from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
+
+    AuthenticationTokenLoader.instance().reset_cache()
 
 
 def _check_private_names() -> None:
