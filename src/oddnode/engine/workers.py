@@ -112,6 +112,8 @@ def _write_rows(
 
 
 def _write(rows: np.ndarray, first: int, block: np.ndarray) -> None:
+    if block.dtype.fields:  # as bytes, or NumPy would copy one field at a time
+        rows, block = (records.view(f"V{records.itemsize}") for records in (rows, block))
     rows[first : first + len(block)] = block
 
 

@@ -1,7 +1,7 @@
 """The scores of events as a table, which leads back to the user's own rows."""
 
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -9,17 +9,18 @@ import numpy as np
 from oddnode.detectors.base import Detector
 from oddnode.detectors.result import Result
 from oddnode.engine.scratch import allocate
-from oddnode.engine.workers import threads
+from oddnode.engine.workers import in_background, thread_count, threads
 from oddnode.errors import OddnodeError
 from oddnode.explain.case import Case
 from oddnode.explain.reasons import ORDINARY, VERDICTS
 from oddnode.explain.table import time_column
 from oddnode.graph import Events, Graph
-from oddnode.graph.batches import BATCH, fill
+from oddnode.graph.batches import fill
 from oddnode.graph.events import NO_SOURCE, NO_TARGET
 from oddnode.spelling import LONGEST_NAME, clip
 
 _TEXT = np.dtypes.StringDType()
+_BATCH, _MOST_THREADS = 1 << 17, 4  # rows; and threads, of which each holds two batches
 _LIKE_CONFIRMED = "is like the events that you confirmed"
 _LIKE_ITS_END = "ranks high, as one of its ends does"
 _DESCRIBED_SHARE, _MOST_DESCRIBED = 0.01, 1000  # ranks below the flags that get a reason
@@ -76,8 +77,10 @@ class EventRanking:
         self._explained, self._texts, self._text_places = _reasons(case, events, self.order, self.flagged)
 
     def batches(self) -> Iterator[dict[str, Any]]:
-        """The whole table, for `write_table`."""
-        return (self.columns(start, start + BATCH) for start in range(0, max(len(self.order), 1), BATCH))
+        """The whole table, for `write_table`. Threads prepare the next batches while one is written."""
+        starts = range(0, max(len(self.order), 1), _BATCH)
+        calls = [partial(self.columns, start, start + _BATCH) for start in starts]
+        return in_background(calls, min(thread_count(), len(calls), _MOST_THREADS))
 
     def columns(self, start: int, stop: int) -> dict[str, Any]:
         """A stretch of the table. Its texts are Arrow's, since Python's would take most of the time."""

@@ -4,6 +4,7 @@ import errno
 import os
 import shutil
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import closing
 from functools import partial
 from importlib import import_module
 from itertools import chain
@@ -15,6 +16,7 @@ import duckdb
 import numpy as np
 
 from oddnode.atomic import PathLike, atomic_path
+from oddnode.engine.workers import in_background, thread_count
 from oddnode.errors import OddnodeError, unknown
 from oddnode.graph import Graph
 from oddnode.graph.flows import with_flows
@@ -34,6 +36,7 @@ _OPTIONS = {
 }
 TABLE_SUFFIXES = tuple(_OPTIONS)
 _BATCH = 1 << 17  # rows that are converted at once
+_MOST_WRITERS = 4  # threads, each of which holds two batches
 _FRAMES = {"pandas": "DataFrame", "polars": "DataFrame", "pyarrow": "table"}
 
 
@@ -139,26 +142,33 @@ def _write_parquet(path: Path, batches: Iterator[dict[str, Any]]) -> None:
 
     first = next(batches)
     schema = _arrow_table(first).schema
-    texts = [name for name, column in first.items() if _holds_text(column)]  # only those repeat
     with (
         path.open("wb") as file,
-        ParquetWriter(file, schema, use_dictionary=texts, store_schema=False) as writer,
+        ParquetWriter(file, schema, use_dictionary=False, store_schema=False) as writer,
     ):
         for table in map(_arrow_table, chain([first], batches)):
             writer.write_table(table if table.schema == schema else table.cast(schema))
 
 
 def _write_text(path: Path, batches: Iterator[dict[str, Any]], options: str) -> None:
-    part, is_csv = path.with_name(f"{path.name}.part"), options.startswith("csv")
-    with database() as db, path.open("wb") as whole:
-        for at, batch in enumerate(batches):
-            db.register(
-                "source", _for_duckdb({f"c{place}": each for place, each in enumerate(batch.values())})
-            )
-            header = ", HEADER false" if at and is_csv else ""
+    """DuckDB spells a batch on one thread, so several are written at once, each to a file of its own."""
+    is_csv = options.startswith("csv")
+
+    def write_part(at: int, batch: dict[str, Any]) -> Path:
+        part = path.with_name(f"{path.name}.part{at}")
+        columns = {f"c{place}": column for place, column in enumerate(batch.values())}
+        header = ", HEADER false" if at and is_csv else ""
+        with database() as db:
+            db.register("source", _for_duckdb(columns))
             _copy(db, f"SELECT {_cells(batch, is_csv)} FROM source", part, options + header)
+        return part
+
+    calls = (partial(write_part, at, batch) for at, batch in enumerate(batches))
+    with path.open("wb") as whole, closing(in_background(calls, min(thread_count(), _MOST_WRITERS))) as parts:
+        for part in parts:
             with part.open("rb") as rows:
                 shutil.copyfileobj(rows, whole)
+            part.unlink()
 
 
 def _for_duckdb(batch: dict[str, Any]) -> Any:

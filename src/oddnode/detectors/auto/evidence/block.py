@@ -17,6 +17,7 @@ from oddnode.detectors.result import Sign
 from oddnode.engine.workers import stacked
 from oddnode.graph import Edges, Events, Graph
 from oddnode.kernels import kernel
+from oddnode.kernels.lanes import prefetch
 from oddnode.kernels.peeling import user_item_blocks
 from oddnode.storage import Tree
 
@@ -191,6 +192,7 @@ def _cohesions(edges: Edges, is_user: np.ndarray, is_item: np.ndarray, start: in
     for seed in range(start, stop):
         n_users, neighbours = 0, indices[indptr[seed] : indptr[seed + 1] if is_item[seed] else 0]
         for at in range(0, len(neighbours), len(neighbours) // _WIDEST + 1):
+            prefetch(indptr, neighbours[at], 1)
             users[n_users] = neighbours[at]
             n_users += is_user[neighbours[at]]
         if n_users < SEVERAL:
@@ -219,9 +221,12 @@ def _tally(
     Return how many slots are listed, and how many users and links were read.
     """
     indptr, indices = edges
-    n_shared, n_users, n_read = 0, 0, 0
-    for at in range(0, len(users), (len(users) - 1) // _SAMPLED + 1):
-        own, n_users = indices[indptr[users[at]] : indptr[users[at] + 1]], n_users + 1
+    n_shared, n_read = 0, 0
+    sampled = users[:: (len(users) - 1) // _SAMPLED + 1]
+    for user in sampled:
+        prefetch(indices, indptr[user], 2)
+    for user in sampled:
+        own = indices[indptr[user] : indptr[user + 1]]
         for place in range(0, len(own), len(own) // _WIDEST + 1):
             item, n_read = own[place], n_read + 1
             met = table[item % SLOTS]
@@ -232,4 +237,4 @@ def _tally(
                     n_shared += 1
             elif met.seed != seed or met.count == 1:
                 met.seed, met.item, met.count = seed, item, 1
-    return n_shared, n_users, n_read
+    return n_shared, len(sampled), n_read

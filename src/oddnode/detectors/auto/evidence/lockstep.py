@@ -129,6 +129,7 @@ def _companions(
         for step, event in enumerate(own):
             ahead = sent.entries[min(sent.starts[node] + step + AHEAD, len(sent.entries) - 1)]
             prefetch(received.entries, max(arrivals[ahead.row] - _REACH, 0), 4)
+            prefetch(received.starts, ahead.partner, 1)
             if event.tie & STANDING:  # subscribers are billed in one batch
                 continue
             target = event.partner
