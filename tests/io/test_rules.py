@@ -46,6 +46,25 @@ def test_a_rule_selects_events_or_nodes(graph, sql, expected):
     assert selected(graph, sql) == expected
 
 
+@pytest.mark.parametrize(
+    ("sql", "expected"),
+    [
+        ("select source as id from events where amount = 40", [("2", None)]),
+        ("select count(*), payer from events where amount = 40 group by payer", [("2", None)]),
+        ("select n.id from events e join nodes n on e.source = n.id where amount = 40", [("2", None)]),
+        ("select * from nodes where source = 'web'", [("2", None)]),
+        ("select id from events where amount = 40", [("2", 40)]),
+        ("select transaction_id from events where transaction_id like '3%'", [("2", 40)]),
+        ("select e.id from events e join nodes n on e.source = n.id where n.source = 'web'", [("2", 40)]),
+        ("select arg_max(id, amount) as id from events", [("1", 12_000)]),
+    ],
+)
+def test_ids_of_nodes_and_of_events_are_told_apart_under_any_name(sql, expected):
+    numbered = {"payer": [1, 1, 2, 3], "payee": [2, 3, 3, 1], "transaction_id": [1, 2, 3, 4]}
+    graph = oddnode.read_graph(PAYMENTS | numbered, {"id": [1, 2, 3], "source": ["shop", "web", "shop"]})
+    assert [(str(node), amount) for node, amount in selected(graph, sql)] == expected
+
+
 def test_cash_has_no_source_and_stands_for_its_one_node(graph):
     marks = np.where(graph.events.amounts == 9_000, NO_SOURCE, 0).astype(np.uint8)
     with_cash = graph.replace(events=replace(graph.events, marks=marks))

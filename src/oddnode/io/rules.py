@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from datetime import UTC, date, datetime, timedelta
+from contextlib import contextmanager, suppress
+from datetime import UTC, date, datetime
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import duckdb
 import numpy as np
@@ -16,15 +16,17 @@ from oddnode.graph import Events, Graph
 from oddnode.graph.events import FAILED, NO_SOURCE, NO_TARGET, REVERSAL
 from oddnode.graph.rules import Allowance, Rule
 from oddnode.io.database import Database, check_select, identifier, running, sandbox
+from oddnode.io.schema.spellings import SECONDS_PER_DAY
 from oddnode.matrices import dense
 
 Section = Mapping[str, Any]  # one [[rule]] or [[allow]], as plain data
+Query: TypeAlias = duckdb.DuckDBPyRelation
 _Columns = dict[str, Callable[[], pa.Array]]  # each is made only if some query names it
 
 _KEYS = {"rule": ("name", "sql"), "allow": ("nodes", "kind")}
 _ALWAYS = ("event", "source", "target")  # what `select *` must carry from the events
 _MOST_LISTED = 40
-_NAMES_A_NODE = ("node", "source", "target", "id")
+_NODE_ID, _EVENT_ID = "ENUM('node')", "ENUM('event')"
 
 
 def with_rules(graph: Graph, rules: Sequence[Section], allowances: Sequence[Section]) -> Graph:
@@ -52,7 +54,7 @@ def with_rules(graph: Graph, rules: Sequence[Section], allowances: Sequence[Sect
 
 
 def _check_keys(keys: Section, section: str, place: str) -> None:
-    allowed = (*_KEYS[section], *["until"] * (section == "allow"))
+    allowed = (*_KEYS[section], "until") if section == "allow" else _KEYS[section]
     for key in keys:
         if key not in allowed:
             raise unknown(f"key in {place}:", key, allowed)
@@ -74,8 +76,8 @@ def _end_of(until: Any, dated: bool, place: str) -> float:
     if moment is None or not dated:
         remedy = "Write a date, such as 2027-12-31" if dated else "The log has no dates, so write a step"
         raise OddnodeError(f"In {place}, until is {until}. {remedy}.")
-    whole_day = timedelta(days=len(str(until)) == len("2027-12-31")).total_seconds()
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() + whole_day
+    is_whole_day = len(str(until)) <= len("2027-12-31")
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() + SECONDS_PER_DAY * is_whole_day
 
 
 @contextmanager
@@ -88,37 +90,70 @@ def _tables(graph: Graph, queries: list[str]) -> Iterator[Callable[[str, str], t
         is_link = np.array([relation.link for relation in events.relations], bool)[events.relation_codes]
         for name, chosen in (("events", ~is_link), ("links", is_link)):
             offered[name] = _event_columns(graph, events, ids, np.flatnonzero(chosen))
-    with sandbox() as db:
+    with sandbox() as db, sandbox() as tracer:
         for table, columns in offered.items():
             needed = ("id",) if table == "nodes" else _ALWAYS
-            made = {name: make() for name, make in columns.items() if name in needed or _names(text, name)}
+            used = [make for name, make in columns.items() if name in needed or _mentions(text, name)]
+            cells = {make: make() for make in set(used)}
+            made = {name: cells[make] for name, make in columns.items() if make in cells}
             db.register(table, pa.table(made))
-        yield partial(_selection, db, graph, offered)
+            tracer.register(table, _with_typed_ids(tracer.from_arrow(pa.table(made)), table, columns))
+        yield partial(_selection, db, tracer, graph, offered)
 
 
-def _names(sql: str, name: str) -> bool:
+def _mentions(sql: str, name: str) -> bool:
     return name.casefold() in sql.casefold() and bool(
         re.search(rf"(?<!\w){re.escape(name)}(?!\w)", sql, re.I)
     )
 
 
+def _with_typed_ids(rows: Query, table: str, columns: _Columns) -> Query:
+    """Ids of nodes and of events each get a type, which a query's result inherits under any name."""
+    types = {columns["id"]: _NODE_ID if table == "nodes" else _EVENT_ID}
+    if table != "nodes":
+        types |= dict.fromkeys((columns["source"], columns["target"]), _NODE_ID)
+    casts = [
+        f"NULL::{types[columns[name]]} AS {identifier(name)}"
+        for name in rows.columns
+        if columns[name] in types
+    ]
+    return rows.project(f"* REPLACE ({', '.join(casts)})")
+
+
 def _selection(
-    db: Database, graph: Graph, offered: dict[str, _Columns], sql: str, place: str
+    db: Database, tracer: Database, graph: Graph, offered: dict[str, _Columns], sql: str, place: str
 ) -> tuple[np.ndarray, np.ndarray]:
     """The nodes that a query selects, each beside the row of the event that selected it, or -1."""
     check_select(db, sql, place)
     with running(place), _naming_columns(place, offered):
         query = db.sql(sql)
-        keys = {title.casefold() for title in query.columns} & {"event", *_NAMES_A_NODE}
-        if keys == {"id"} and _names(sql, "events") and not _names(sql, "nodes"):
-            query.create_view("chosen")
-            query = db.sql("FROM events WHERE id IN (SELECT id FROM chosen)")
-        titles = {title.casefold(): identifier(title) for title in reversed(query.columns)}
-        node = next((titles[name] for name in _NAMES_A_NODE if name in titles), identifier(query.columns[0]))
-        node = titles.get("node", "NULL") if "event" in titles else node
-        row = f"coalesce({titles.get('event', 'NULL')}::BIGINT, -1)"
-        chosen = query.project(f"{node}::VARCHAR AS node, {row} AS event").distinct().to_arrow_table()
+        titles = [title.casefold() for title in query.columns]
+        if "event" in titles:
+            node, event = f"#{titles.index('node') + 1}" if "node" in titles else "NULL", "event"
+        else:
+            at, is_of_events = _id_column(tracer, sql, titles)
+            node, event = f"#{at + 1}", "NULL"
+            if is_of_events:
+                query.project(f"{node}::VARCHAR AS id").create_view("chosen")
+                query, node, event = db.sql("FROM events WHERE id IN (FROM chosen)"), "NULL", "event"
+        pairs = query.project(f"{node}::VARCHAR AS node, coalesce({event}::BIGINT, -1) AS event")
+        chosen = pairs.distinct().to_arrow_table()
     return _located(graph, chosen["node"].to_pylist(), chosen["event"].to_numpy(), place)
+
+
+def _id_column(tracer: Database, sql: str, titles: list[str]) -> tuple[int, bool]:
+    """The position of the column that says what a query selects, and whether it holds the ids of events."""
+    types = [""] * len(titles)
+    with suppress(duckdb.Error):  # the query is only bound, and may need its ids to be text even for that
+        types = list(map(str, tracer.sql(sql).types))
+    reads_events = _mentions(sql, "events") or _mentions(sql, "links")
+    names = ("node", "source", "target", "id") if reads_events else ("node", "id", "source", "target")
+    named = [titles.index(name) for name in names if name in titles]
+    typed = [at for at, name in enumerate(types) if name in (_NODE_ID, _EVENT_ID)]
+    at = (named or typed or [0])[0]
+    if at in typed:
+        return at, types[at] == _EVENT_ID
+    return at, titles[at] == "id" and _mentions(sql, "events") and not _mentions(sql, "nodes")
 
 
 def _located(
@@ -196,11 +231,7 @@ def _node_columns(graph: Graph, ids: pa.Array) -> _Columns:
             return _texts(np.nan_to_num(values, nan=-1), column.levels)
         if column.kind == "boolean":
             return pa.array(values > 0, mask=np.isnan(values))
-        return (
-            _moments(values * timedelta(days=1).total_seconds())
-            if column.kind == "date"
-            else _numbers(values)
-        )
+        return _moments(values * SECONDS_PER_DAY) if column.kind == "date" else _numbers(values)
 
     n = graph.n_nodes
     columns: _Columns = {
