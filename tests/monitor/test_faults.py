@@ -43,17 +43,30 @@ def test_like_rows_without_ids_count_as_often_as_one_table_has_them(log, save):
         assert monitor.update(twice.assign(country="ES"), sweep=False).n_events == 2
 
 
-def test_the_legs_of_a_transfer_are_one_event_though_they_come_apart(log):
-    log = log[:900].drop(columns=["transaction_id", "status"])
+def ledger(log):
+    """Its debits, and its credits, which settle 20 hours later."""
+    log = log.drop(columns=["transaction_id", "status"])
     debits = log.rename(columns={"payer": "account", "payee": "counterparty"}).assign(direction="DR")
     credits = log.rename(columns={"payee": "account", "payer": "counterparty"}).assign(direction="CR")
-    credits = credits.assign(time=credits.time + pd.Timedelta(hours=20))[debits.columns]
+    return debits, credits.assign(time=credits.time + pd.Timedelta(hours=20))[debits.columns]
+
+
+def test_the_legs_of_a_transfer_are_one_event_though_they_come_apart(log):
+    debits, credits = ledger(log := log[:900])
     with oddnode.Monitor(oddnode.Auto().fit(oddnode.read_graph(pd.concat([debits, credits])))) as monitor:
         first, second = (monitor.update(legs, sweep=False) for legs in (debits[:800], credits))
     assert (first.n_events, second.n_events, second.n_skipped) == (800, 100, 800)
     assert set(zip(second.events["source"], second.events["target"], strict=True)) == set(
         zip(log.payer[800:], log.payee[800:], strict=True)
     )
+
+
+def test_exports_of_a_ledgers_last_weeks_repeat_no_transfer(log):
+    debits, credits = ledger(log[::8])
+    both = pd.concat([debits, credits]).sort_values("time")
+    with oddnode.Monitor(oddnode.Auto().fit(oddnode.read_graph(between(both, 0, HISTORY)))) as monitor:
+        updates = [monitor.update(between(both, at, HISTORY + at), sweep=False) for at in range(3)]
+    assert sum(update.n_events for update in updates) == len(between(debits, 0, HISTORY + 2))
 
 
 def test_a_late_row_is_scored_and_counted(monitor, log):

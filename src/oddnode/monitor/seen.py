@@ -27,6 +27,7 @@ def take_unseen(state: State, rows: Rows) -> np.ndarray:
         if len(own := times[span][is_new[span]]):
             _remember(state, day, own[0], own[-1], keys[span][is_new[span]].astype("<u8").tobytes())
     is_new = is_new[np.cumsum(is_first) - 1]
+    is_new &= ~_are_cut_from_their_debits(state, rows, is_new)
     return is_new & ~_take_legs(state, rows, is_new)
 
 
@@ -81,6 +82,18 @@ def _remember(state: State, day: int, first: float, last: float, keys: bytes) ->
         state.db.execute("UPDATE seen SET keys = ? WHERE rowid = ?", [piece, found[0]])
     else:
         state.db.execute("INSERT INTO seen VALUES (?, ?, ?, ?)", [day, first, last, sealed(keys)])
+
+
+def _are_cut_from_their_debits(state: State, rows: Rows, is_new: np.ndarray) -> np.ndarray:
+    """The credits at the start of an export that goes far back over rows seen before.
+
+    Earlier exports held their debits too, so the reader left them out, and those debits wait no longer.
+    """
+    if is_new.all() or not rows.dated:
+        return np.zeros(len(rows), bool)
+    is_credit = rows.marks & (CREDIT | NO_SOURCE | NO_TARGET) == CREDIT
+    start = rows.times[0]
+    return is_credit & (rows.times <= start + SETTLING) & (rows.times < state.facts.clock - SETTLING)
 
 
 def _take_legs(state: State, rows: Rows, is_new: np.ndarray) -> np.ndarray:
