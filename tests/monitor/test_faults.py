@@ -11,7 +11,7 @@ import pytest
 from streams import HISTORY, between, by_id, day, frame
 
 import oddnode
-from oddnode.monitor import read_alerts
+from oddnode.monitor import following, read_alerts
 from oddnode.monitor.monitor import TAIL_DAYS
 
 
@@ -41,6 +41,31 @@ def test_like_rows_without_ids_count_as_often_as_one_table_has_them(log, save):
         assert (update.n_events, update.n_skipped) == (4, 2)
         assert monitor.update(thrice, sweep=False).n_events == 0
         assert monitor.update(twice.assign(country="ES"), sweep=False).n_events == 2
+
+
+def piped(monitor, monkeypatch, *arrivals):
+    """The events that it takes from a pipe whose lines arrive in these groups."""
+    monkeypatch.setattr(following, "_whole_lines", lambda: map(list, arrivals))
+    return pd.concat(frame(update.events) for update in following.follow_lines(monitor, None))
+
+
+@pytest.mark.parametrize(("dropped", "rows"), [(["transaction_id"], [1, 2, 3, 4, 5]), ([], [1, 2])])
+def test_like_rows_of_a_pipe_count_as_in_one_table_wherever_it_pauses(log, monkeypatch, dropped, rows):
+    log = log[:900].drop(columns=dropped)
+    model = oddnode.Auto().fit(oddnode.read_graph(log))
+    header, one, other = log[:2].to_csv(index=False).encode().splitlines(keepends=True)
+    with oddnode.Monitor(model) as monitor:
+        events = piped(monitor, monkeypatch, [header, one], [other, one, one], [one])
+        assert sorted(events.row) == rows
+        assert set(events.table) == {"standard input"}
+        assert monitor.update(log.iloc[[0, 1, 0, 0, 0]]).n_events == 0
+
+
+@pytest.mark.parametrize("start", [b"", b"# exported on Monday\n"])
+def test_a_pipes_header_serves_every_batch(model, log, monkeypatch, start):
+    *head, one, other = (start + log[:2].to_csv(index=False).encode()).splitlines(keepends=True)
+    events = piped(oddnode.Monitor(model), monkeypatch, head[:1], [*head[1:], one], [other])
+    assert (events.row.tolist(), events.id.tolist()) == ([1, 2], ["t0", "t1"])
 
 
 def ledger(log):

@@ -2,15 +2,18 @@
 
 import os
 import queue
+import re
 import sys
 import threading
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
+from typing import Any
 
 from oddnode.monitor import files
-from oddnode.monitor.intake import renumbered, scratch_folder
+from oddnode.monitor.intake import scratch_folder
 from oddnode.monitor.monitor import Monitor
 from oddnode.monitor.rows import BadBatch
 from oddnode.monitor.update import Update
@@ -63,7 +66,7 @@ def _take_files(
 
 def follow_lines(monitor: Monitor, known: Path | None) -> Iterator[Outcome]:
     """The lines that arrive while one batch is scored are the next batch. A bad line is refused alone."""
-    is_headless = all("header" in entry for entry in (monitor._intake.description or {}).get("edges", ()))
+    entries = (monitor._intake.description or {}).get("edges", ())
     head: list[bytes] | None = None
     lines: list[bytes] = []
     n_before = 0
@@ -71,14 +74,26 @@ def follow_lines(monitor: Monitor, known: Path | None) -> Iterator[Outcome]:
     for arrived in _whole_lines():
         lines += arrived
         if head is None:
-            remarks = list(takewhile(lambda line: line.startswith(b"#"), lines))
-            if len(remarks) == len(lines):
+            if (head := _head_of(lines, entries)) is None:
                 continue
-            head = remarks or ([] if is_headless or lines[0].lstrip().startswith(b"{") else lines[:1])
             lines = lines[len(head) :]
         if lines:
             yield from _take_lines(monitor, b"".join(head), lines, n_before, known)
         n_before, lines = n_before + len(lines), []
+
+
+def _head_of(lines: list[bytes], entries: list[dict[str, Any]]) -> list[bytes] | None:
+    """The comments and the header, to put before every batch. None until a line follows the comments."""
+    comments = list(takewhile(lambda line: line.startswith(b"#"), lines))
+    if len(comments) == len(lines):
+        return None
+    first = lines[len(comments)]
+    if first.lstrip().startswith(b"{") or all("header" in entry for entry in entries):
+        return comments
+    sources = [name for entry in entries for name, role in entry["columns"].items() if role == "source"]
+    cells = {cell.strip(' "') for cell in re.split(r"[,;|\t\r\n]", first.decode(errors="replace").lower())}
+    is_header = any(name.lower() in cells for name in sources)
+    return [*comments, first] if is_header or not comments else comments  # Zeek's header is a comment
 
 
 def _take_lines(
@@ -87,10 +102,9 @@ def _take_lines(
     try:
         with scratch_folder(monitor._state) as folder:
             (folder / _PIPED).write_bytes(head + b"".join(lines))
-            batch = monitor._intake.of_tables([folder / _PIPED])
-        yield monitor.update(
-            batch._replace(rows=renumbered(batch.rows, _PIPED, n_before)), known=known, sweep=True
-        )
+            batch = monitor._intake.of_tables({_PIPED: folder / _PIPED})
+        rows = replace(batch.rows, numbers=batch.rows.numbers + n_before)
+        yield monitor.update(batch._replace(rows=rows, is_piped=True), known=known, sweep=True)
     except BadBatch as error:
         if half := len(lines) // 2:
             yield from _take_lines(monitor, head, lines[:half], n_before, known)

@@ -6,14 +6,13 @@ import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from oddnode.errors import OddnodeError
-from oddnode.graph import Category, Graph
+from oddnode.graph import Graph
 from oddnode.io import read_graph
 from oddnode.io.formats.files import STANDARD_INPUT
 from oddnode.io.formats.folder import is_graph_folder
@@ -33,6 +32,7 @@ class Batch(NamedTuple):
     sources: tuple[tuple[files.File, int], ...] = ()  # to remember, each with its number of rows
     n_skipped: int = 0
     notes: tuple[str, ...] = ()
+    is_piped: bool = False  # whether it goes on from the last batch, as more lines of one table
 
 
 class Intake:
@@ -118,8 +118,8 @@ class Intake:
             ]
             firsts = {file.digest or file.path: file for file in reversed(held) if file.n_rows is None}
             new = [file for file in held if firsts.get(file.digest or file.path) is file]
-            rows, _, n_repeats, skips = self.of_tables({file.name: file.copy or file.path for file in new})
-        taken = set(new)
+            batch = self.of_tables({file.name: file.copy or file.path for file in new})
+        rows, taken = batch.rows, set(new)
         sizes = np.bincount(rows.tables.codes[rows.is_first]).tolist()
         counts = dict(zip(rows.tables.levels, sizes, strict=True))
         by_digest = {file.digest: counts.get(file.name, 0) for file in new}
@@ -132,7 +132,7 @@ class Intake:
             for file in held
             if file.is_cut
         ]
-        return Batch(rows, tuple(sized), n_repeats + sum(repeats), (*notes, *skips))
+        return Batch(rows, tuple(sized), batch.n_skipped + sum(repeats), (*notes, *batch.notes))
 
 
 @contextmanager
@@ -146,13 +146,6 @@ def scratch_folder(state: State) -> Iterator[Path]:
         yield folder
     finally:
         shutil.rmtree(folder, ignore_errors=True)
-
-
-def renumbered(rows: Rows, table: str, rows_before: int) -> Rows:
-    """The rows as a later part of one long table."""
-    return replace(
-        rows, tables=Category(np.zeros(len(rows), np.int32), (table,)), numbers=rows.numbers + rows_before
-    )
 
 
 def _is_list_of_tables(given: Any) -> bool:

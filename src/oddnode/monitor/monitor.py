@@ -115,7 +115,7 @@ class Monitor:
 
     def _take(self, batch: Batch, known: Any, sweep: bool | None) -> Update:
         state, facts, clock = self._state, self._state.facts, self._state.facts.clock
-        rows, n_skipped, n_late = self._admit(batch.rows)
+        rows, n_skipped, n_late = self._admit(batch.rows, batch.is_piped)
         for file, n_rows in batch.sources:
             files.remember(state, file, n_rows)
         if sweep is None:
@@ -136,7 +136,7 @@ class Monitor:
             state.db.execute("INSERT INTO scores VALUES (?, ?)", [facts.n_batches, sealed(rows.pack())])
         return Update(rows, alerts, batch.n_skipped + n_skipped, n_late, batch.notes)
 
-    def _admit(self, rows: Rows) -> tuple[Rows, int, int]:
+    def _admit(self, rows: Rows, is_piped: bool) -> tuple[Rows, int, int]:
         """The rows never seen, numbered as they arrive; how many were seen; and how many are late."""
         facts = self._state.facts
         if not len(rows):
@@ -146,7 +146,7 @@ class Monitor:
             facts.keyed = sorted({*facts.keyed, *rows.values, *rows.categories})
         _check_times(rows, facts.dated, facts.clock, TAIL_DAYS * facts.day)
         check_ids(self._state, rows)
-        is_new, is_first = take_unseen(self._state, rows), rows.is_first
+        is_new, is_first = take_unseen(self._state, rows, is_piped), rows.is_first
         n_late = np.count_nonzero(is_first & is_new & (rows.times < facts.clock))
         rows = rows if is_new.all() else rows.take(np.flatnonzero(is_new))
         rows = replace(rows, marks=rows.marks % DEBIT, serials=np.arange(1, len(rows) + 1) + facts.n_events)

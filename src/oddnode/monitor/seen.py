@@ -1,5 +1,7 @@
 """Which rows were taken before. A row's key is filed under its time, so no check reads the whole past."""
 
+import json
+
 import numpy as np
 
 from oddnode.graph.events import NO_SOURCE, NO_TARGET
@@ -12,11 +14,14 @@ from oddnode.monitor.state import State, sealed
 _PIECE = 1 << 15  # bytes of keys that share a time, beyond which they are not rewritten to add more
 
 
-def take_unseen(state: State, rows: Rows) -> np.ndarray:
+def take_unseen(state: State, rows: Rows, is_piped: bool = False) -> np.ndarray:
     """Remember these rows. Returns which events are new."""
     is_first = rows.is_first
     firsts = np.flatnonzero(is_first)
     keys, times = np.add.reduceat(_event_keys(rows, state.facts.keyed), firsts), rows.times[firsts]
+    if is_piped:
+        lacks_id = np.diff(rows.id_text[0])[firsts] == 0
+        keys[lacks_id] += _count_piped_twins(state, keys[lacks_id])
     is_new = _tell_twins_apart(keys, rows.tables.codes[firsts])
     for day, span in state.days(times):
         query = "SELECT keys FROM seen WHERE day = ? AND last >= ? AND first <= ?"
@@ -72,6 +77,18 @@ def _tell_twins_apart(keys: np.ndarray, tables: np.ndarray) -> np.ndarray:
     is_new[twins] = False
     is_new[twins[np.unique(keys[twins], return_index=True)[1]]] = True
     return is_new
+
+
+def _count_piped_twins(state: State, keys: np.ndarray) -> np.ndarray:
+    """How often each came in the pipe's earlier batches. A pipe is one table, wherever its writer pauses."""
+    signed = keys.view(np.int64).tolist()
+    state.db.execute("CREATE TEMP TABLE IF NOT EXISTS piped (key INTEGER PRIMARY KEY, n INTEGER NOT NULL)")
+    query = "SELECT key, n FROM piped WHERE key IN (SELECT value FROM json_each(?))"
+    counts = dict(state.db.execute(query, [json.dumps(signed)]).fetchall())
+    state.db.executemany(
+        "INSERT INTO piped VALUES (?, 1) ON CONFLICT (key) DO UPDATE SET n = n + 1", zip(signed)
+    )
+    return np.array([counts.get(key, 0) for key in signed], np.uint64)
 
 
 def _remember(state: State, day: int, first: float, last: float, keys: bytes) -> None:
