@@ -94,6 +94,13 @@ def test_exports_of_a_ledgers_last_weeks_repeat_no_transfer(log):
     assert sum(update.n_events for update in updates) == len(between(debits, 0, HISTORY + 2))
 
 
+def test_credits_that_a_corrected_old_export_adds_are_new(log):
+    debits, credits = ledger(log[::8])
+    with oddnode.Monitor(oddnode.Auto().fit(oddnode.read_graph(pd.concat([debits, credits])))) as monitor:
+        monitor.update(debits[3:], sweep=False)
+        assert monitor.update(pd.concat([credits[:3], debits[3:9]]), sweep=False).n_events == 3
+
+
 def test_a_late_row_is_scored_and_counted(monitor, log):
     monitor.update(between(log, 21, 22), sweep=False)
     late = between(log, HISTORY, 21)

@@ -102,11 +102,11 @@ def _remember(state: State, day: int, first: float, last: float, keys: bytes) ->
 
 
 def _are_cut_from_their_debits(state: State, rows: Rows, is_new: np.ndarray) -> np.ndarray:
-    """The credits at the start of an export that goes far back over rows seen before.
+    """The credits at the start of an export that runs from long ago to now, over rows seen before.
 
     Earlier exports held their debits too, so the reader left them out, and those debits wait no longer.
     """
-    if is_new.all() or not rows.dated:
+    if is_new.all() or not rows.dated or rows.times[-1] < state.facts.clock:
         return np.zeros(len(rows), bool)
     is_credit = rows.marks & (CREDIT | NO_SOURCE | NO_TARGET) == CREDIT
     start = rows.times[0]
