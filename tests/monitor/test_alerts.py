@@ -122,6 +122,28 @@ def test_a_refit_that_reads_other_categories_learns_habits_again_from_the_tail(m
 
 
 @pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ({}, {"ignore": ["country"]}),
+        ({"ignore": ["country"]}, {}),
+        ({"ignore": ["device"]}, {"link_on": ["device"]}),
+        ({"link_on": ["device"]}, {"ignore": ["device"]}),
+    ],
+)
+def test_a_refit_that_reads_other_columns_takes_no_row_again(before, after, tmp_path):
+    log = in_order(life(days=45, people=30)).drop(columns=["label", "transaction_id"])
+    log["device"] = "d" + log.payer
+    for options, stop in ((before, 42), (after, 43), (after, 44)):
+        rows = between(log, 0, stop)
+        with oddnode.Monitor(
+            oddnode.Auto().fit(oddnode.read_graph(rows, **options)), tmp_path / "s"
+        ) as monitor:
+            update = monitor.update(rows, sweep=True)
+        assert update.n_skipped == (0 if stop == 42 else len(between(log, 0, stop - 1)))
+        assert update.n_events > update.n_late == 0
+
+
+@pytest.mark.parametrize(
     ("cause", "names"), [("nodes", {}), ("columns", {"payer": "caller", "payee": "callee"})]
 )
 def test_a_model_of_another_log_is_refused(monitor, cause, names):

@@ -10,6 +10,7 @@ from oddnode.errors import OddnodeError
 from oddnode.graph.column import name_key
 from oddnode.kernels.keys import keys_of
 from oddnode.monitor.rows import BadBatch, Rows
+from oddnode.monitor.seen import stop_keying
 from oddnode.monitor.state import State
 
 _NUMBERED = re.compile(r"(|.* )0*([0-9]+)")  # after its type, if it has one in front
@@ -33,6 +34,7 @@ def bind(state: State, model: Auto, layout: str) -> bool:
     ends = [
         [name_key(name) for name in sorted(roles) if roles[name] in ("source", "target")] for roles in tables
     ]
+    read = {name for roles in tables for name, role in roles.items() if role not in _UNREAD}
     landmarks = np.asarray(model.landmarks_, np.uint64).view(np.int64).tolist()
     if facts.n_events:
         has_other_ends = bool(ends and facts.ends) and not any(pair in facts.ends for pair in ends)
@@ -42,11 +44,10 @@ def bind(state: State, model: Auto, layout: str) -> bool:
                 f"{state.name} belongs to a model of another log, with other "
                 f"{'columns' if has_other_ends else 'nodes'}. Give that model, or a new state."
             )
+        if tables and (unread := set(facts.keyed) - read):
+            stop_keying(state, unread)
     else:
-        facts.day = model.day
-        facts.keyed = sorted(
-            {name for roles in tables for name, role in roles.items() if role not in _UNREAD}
-        )
+        facts.day, facts.keyed = model.day, sorted(read)
     is_stale = bool(facts.n_events) and layout != facts.layout
     facts.ends, facts.landmarks, facts.layout = ends, landmarks, layout
     return is_stale

@@ -16,6 +16,23 @@ _PIECE = 1 << 15  # bytes of keys that share a time, beyond which they are not r
 
 def take_unseen(state: State, rows: Rows, is_piped: bool = False) -> np.ndarray:
     """Remember these rows. Returns which events are new."""
+    is_new = _file_keys(state, rows, is_piped) & (rows.times >= state.facts.keyed_from)
+    is_new &= ~_are_cut_from_their_debits(state, rows, is_new)
+    return is_new & ~_take_legs(state, rows, is_new)
+
+
+def stop_keying(state: State, columns: set[str]) -> None:
+    """Key the tail anew without these columns. Older rows cannot be, so all that old count as seen."""
+    facts, tail = state.facts, state.tail()
+    links = {relation.name for relation in tail.relations if relation.link}
+    if not (lost := columns.intersection(facts.keyed).intersection({*tail.values, *tail.categories, *links})):
+        return
+    facts.keyed, facts.keyed_from = sorted(set(facts.keyed) - lost), float(tail.times.min())
+    _file_keys(state, tail.take(np.lexsort((tail.serials, tail.times))))
+
+
+def _file_keys(state: State, rows: Rows, is_piped: bool = False) -> np.ndarray:
+    """Which events are of a row whose key was not there yet."""
     is_first = rows.is_first
     firsts = np.flatnonzero(is_first)
     keys, times = np.add.reduceat(_event_keys(rows, state.facts.keyed), firsts), rows.times[firsts]
@@ -31,13 +48,14 @@ def take_unseen(state: State, rows: Rows, is_piped: bool = False) -> np.ndarray:
             is_new[span] &= ~np.isin(keys[span], known)
         if len(own := times[span][is_new[span]]):
             _remember(state, day, own[0], own[-1], keys[span][is_new[span]].astype("<u8").tobytes())
-    is_new = is_new[np.cumsum(is_first) - 1]
-    is_new &= ~_are_cut_from_their_debits(state, rows, is_new)
-    return is_new & ~_take_legs(state, rows, is_new)
+    return is_new[np.cumsum(is_first) - 1]
 
 
 def _event_keys(rows: Rows, keyed: list[str]) -> np.ndarray:
-    """From an event's ends, time, numbers and id. Without an id, its categories count too."""
+    """From an event's ends, time, numbers and id. Without an id, its categories count too.
+
+    Only the `keyed` columns count, so that a row stays the same under a model that reads more of it.
+    """
     numbers, levels = np.zeros(len(rows), np.uint64), np.zeros(len(rows), np.uint64)
     for name, column in rows.values.items():
         if name in keyed:
@@ -56,6 +74,8 @@ def _event_keys(rows: Rows, keyed: list[str]) -> np.ndarray:
         identity,
     ):
         mix_into(keys, words)
+    is_later_link = np.array([each.link and each.name not in keyed for each in rows.relations])
+    keys[is_later_link[rows.relation_codes] & ~rows.is_first] = 0
     return keys
 
 

@@ -58,7 +58,7 @@ CREATE TABLE scores (batch INTEGER PRIMARY KEY, rows BLOB NOT NULL);
 
 @dataclass
 class Facts:
-    """All that is not a table. The first model sets `dated`, `day` and `keyed` for good."""
+    """All that is not a table. The first model sets `dated` and `day` for good, and `keyed` only shrinks."""
 
     dated: bool = False
     day: float = 0
@@ -72,6 +72,7 @@ class Facts:
     n_alerts: int = 0
     swept_clock: float = -np.inf  # the clock, and the number of events, at the last search for patterns
     swept_events: int = 0
+    keyed_from: float = -np.inf  # older rows have keys with a column that is no longer read
 
 
 class State:
