@@ -80,6 +80,13 @@ def test_a_verdict_counts_from_its_time(monitor, subject, time, n_alerts):
     assert len(on(monitor.alerts(), "p5", "habit")) == n_alerts
 
 
+def test_a_node_that_a_table_clears_again_has_its_second_alert_closed(monitor):
+    for nth, prefix in enumerate("abc"):
+        known = {"node": ["p5"] * nth, "label": [0] * nth, "time": [day(22), day(24)][:nth]}
+        monitor.update(numbered(spree("p5", 21 + 2 * nth, nth), prefix), known=known if nth else None)
+    assert len(on(monitor.alerts(), "p5", "habit")) == 3
+
+
 @pytest.mark.parametrize(("odds", "n_alerts"), [(2, 0), (4, 1)])
 def test_a_flag_at_about_even_odds_raises_no_alert(model, log, monkeypatch, odds, n_alerts):
     def at_those_odds(*arguments):

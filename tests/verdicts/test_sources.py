@@ -65,7 +65,16 @@ def test_of_two_dated_verdicts_the_later_stands_and_counts_from_its_time():
     rows = {"node": ["a", "a", "b"], "label": [1, 0, 1], "time": ["2024-03-01", "2024-01-01", None]}
     verdicts = read(rows, graph)
     assert verdicts.nodes["a"].anomalous and verdicts.nodes["a"].time == 1_709_251_200
-    assert list(verdicts.until(1_709_251_199).nodes) == ["b"]
+    assert not verdicts.until(1_709_251_199).nodes["a"].anomalous
+    assert list(verdicts.until(0).nodes) == ["b"]
+
+
+@pytest.mark.parametrize(("subject", "time"), [("node", 8), ("event", 5)])
+def test_a_repeated_verdict_answers_more_of_a_node_and_nothing_more_of_an_event(subject, time):
+    graph = read_graph(LOG | {"event_id": ["t1", "t2", "t3", "t4"]})
+    id_ = "a" if subject == "node" else "t1"
+    verdicts = read({subject: [id_, id_], "label": [0, 0], "time": [8, 5]}, graph)
+    assert (verdicts.nodes | verdicts.events)[id_].time == time
 
 
 LOG = {"payer": list("abca"), "payee": list("bcab"), "time": [4, 3, 2, 1], "amount": [5.0, 6, 7, 8]}

@@ -23,6 +23,7 @@ class Verdicts:
 
     nodes: dict[str, Verdict] = field(default_factory=dict)
     events: dict[str, Verdict] = field(default_factory=dict)
+    replaced: tuple[tuple[str, Verdict], ...] = ()  # a table's earlier ones on nodes, in order of time
 
     @classmethod
     def of(cls, decisions: Iterable[Decision]) -> Self:
@@ -43,7 +44,7 @@ class Verdicts:
     def until(self, time: float) -> "Verdicts":
         """Those that were known by then. One without a time always was."""
 
-        def known(by_id: dict[str, Verdict]) -> dict[str, Verdict]:
-            return {id_: verdict for id_, verdict in by_id.items() if not verdict.time > time}
+        def known(by_id: Iterable[tuple[str, Verdict]]) -> dict[str, Verdict]:
+            return {id_: verdict for id_, verdict in by_id if not verdict.time > time}
 
-        return Verdicts(known(self.nodes), known(self.events))
+        return Verdicts(known([*self.replaced, *self.nodes.items()]), known(self.events.items()))

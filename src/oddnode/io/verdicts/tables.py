@@ -40,7 +40,8 @@ class Earlier(NamedTuple):
 def read_table(source: Any, graph: Graph, partial: bool = False) -> Verdicts:
     """A column of ids, `node` or `event`; perhaps one of verdicts; and perhaps `time`."""
     with database() as db:
-        table, nodes, events = open_table(db, checked(source), Expected("verdict")), {}, {}
+        table = open_table(db, checked(source), Expected("verdict"))
+        on_nodes, events = [], {}
         event_key, node_rows = _event_column(table, graph), None
         if event_key is None or table.matches("node"):
             node_key = None if event_key is None else table.find("node")
@@ -50,17 +51,20 @@ def read_table(source: Any, graph: Graph, partial: bool = False) -> Verdicts:
         marks, times = _marks(table, keys, used), _times(table, "time", used)
         if event_key is not None:
             cells = _cells(table, event_key)
-            events = _by_id(table, event_key, _as_event_ids(graph, cells), marks, times)
+            events = _since_first_known(
+                _in_order(table, event_key, _as_event_ids(graph, cells), marks, times)
+            )
             marks = np.where(list(map(bool, cells)), -1, marks)  # those rows say nothing of a node
             if not partial:
                 _check_events(table, event_key, list(events), graph)
         if node_rows:
-            nodes = _by_id(table, node_rows.key, _node_ids(node_rows, marks, graph), marks, times)
+            on_nodes = _in_order(table, node_rows.key, _node_ids(node_rows, marks, graph), marks, times)
             if not partial:
-                _check_nodes(table, node_rows.key, list(nodes), graph)
-    if not (nodes or events or partial):
+                _check_nodes(table, node_rows.key, list(dict(on_nodes)), graph)
+    if not (on_nodes or events or partial):
         raise OddnodeError(f"There are no verdicts in {table.name}. Mark nodes with 1 or 0.")
-    return Verdicts(nodes, events)
+    nodes = dict(on_nodes)
+    return Verdicts(nodes, events, tuple((id_, each) for id_, each in on_nodes if each is not nodes[id_]))
 
 
 def read_earlier(scores: Any, graph: Graph) -> Earlier:
@@ -167,21 +171,31 @@ def _times(table: Table, name: str, used: Rows = slice(None)) -> np.ndarray:
     )
 
 
-def _by_id(
+def _in_order(
     table: Table, key: int, ids: list[str], marks: np.ndarray, times: np.ndarray
-) -> dict[str, Verdict]:
-    """Of rows that disagree, the later stands. Rows that agree count from the earliest."""
-    verdicts: dict[str, Verdict] = {}
+) -> list[tuple[str, Verdict]]:
+    """The verdicts by time, each of which replaces those before it on its id."""
+    verdicts, standing = [], dict[str, Verdict]()
     for row in np.argsort(times, kind="stable").tolist():
         if not ids[row] or marks[row] < 0:
             continue
-        verdict = Verdict(bool(marks[row]), time=float(times[row]))
-        if (earlier := verdicts.setdefault(ids[row], verdict)).anomalous != verdict.anomalous:
-            if not verdict.time > earlier.time:
-                problem = f"is {ids[row]!r}, on which another row disagrees. Keep one of them"
-                raise table.error(key, Misfit(_cells(table, key)[row], problem))
-            verdicts[ids[row]] = verdict
+        verdict, earlier = Verdict(bool(marks[row]), time=float(times[row])), standing.get(ids[row])
+        if earlier is None or verdict.time > earlier.time:
+            standing[ids[row]] = verdict
+            verdicts.append((ids[row], verdict))
+        elif verdict.anomalous != earlier.anomalous:
+            problem = f"is {ids[row]!r}, on which another row disagrees. Keep one of them"
+            raise table.error(key, Misfit(_cells(table, key)[row], problem))
     return verdicts
+
+
+def _since_first_known(verdicts: list[tuple[str, Verdict]]) -> dict[str, Verdict]:
+    """Unlike a node, an event does nothing new for a second verdict to answer."""
+    standing: dict[str, Verdict] = {}
+    for id_, verdict in verdicts:
+        if id_ not in standing or standing[id_].anomalous != verdict.anomalous:
+            standing[id_] = verdict
+    return standing
 
 
 def _check_matches(table: Table, key: int, absent: list[str], n_ids: int, expected: str) -> None:
