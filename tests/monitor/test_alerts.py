@@ -87,6 +87,18 @@ def test_a_node_that_a_table_clears_again_has_its_second_alert_closed(monitor):
     assert len(on(monitor.alerts(), "p5", "habit")) == 3
 
 
+def test_a_verdict_on_an_event_leaves_alone_the_alert_on_its_namesake(log, save):
+    history = between(log, 0, HISTORY).drop(columns="transaction_id")
+    with oddnode.Monitor(oddnode.Auto().fit(oddnode.read_graph(history))) as monitor:
+        monitor.update(history, sweep=False)
+        for card, at, nth in (("p6", 21, 0), ("p5", 22, 0), ("p5", 23, 1)):
+            known = {"event": ["p6 > p shop 2 at 2026-03-23T03:10:00 for 2271.59"]} if nth else None
+            monitor.update(save("today.csv", spree(card, at, nth), age=3600 - at), known=known)
+        assert len(on(monitor.alerts(), "p5", "habit")) == 1
+        monitor.update(save("today.csv", spree("p6", 24, 1)))
+        assert len(on(monitor.alerts(), "p6", "habit")) == 2
+
+
 @pytest.mark.parametrize(("odds", "n_alerts"), [(2, 0), (4, 1)])
 def test_a_flag_at_about_even_odds_raises_no_alert(model, log, monkeypatch, odds, n_alerts):
     def at_those_odds(*arguments):

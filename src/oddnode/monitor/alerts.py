@@ -1,6 +1,7 @@
 """From evidence to alerts: what is new, what joins an open alert, and what was said before."""
 
 import json
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import closing
 from typing import Any, NamedTuple
@@ -21,8 +22,6 @@ COLUMNS = ("alert", "node", "kind", "start", "end", "raised", "score", "reason",
 _HEAR_VERDICT = """INSERT INTO verdicts VALUES (:node, :anomalous, coalesce(:time, :now))
     ON CONFLICT (node) DO UPDATE SET anomalous = :anomalous, time = excluded.time
     WHERE anomalous != :anomalous OR time != :time"""
-_CLOSE_BY_EVENT = """UPDATE alerts SET closed = true WHERE "end" >= ? AND NOT closed AND EXISTS (
-    SELECT 1 FROM json_each(events) WHERE value IN (SELECT value FROM json_each(?)))"""
 
 
 class Sighting(NamedTuple):
@@ -135,21 +134,30 @@ def hear_verdicts(state: State, view: View, known: Any, now: float) -> None:
 
     That is the end of the evidence that it was given on, or else its own, or else when it is first heard.
     """
-    heard, cells = verdicts.read(known, view.graph, partial=True), []
+    heard = verdicts.read(known, view.graph, partial=True)
     for node, verdict in heard.nodes.items():
-        stated = [time for time in (verdict.latest, verdict.time) if not np.isnan(time)]
-        cells.append(
-            {"node": node, "anomalous": bool(verdict.anomalous), "time": next(iter(stated), None), "now": now}
-        )
-    state.db.executemany(_HEAR_VERDICT, cells)
+        time = next((time for time in (verdict.latest, verdict.time) if not np.isnan(time)), None)
+        cells = {"node": node, "anomalous": bool(verdict.anomalous), "time": time, "now": now}
+        state.db.execute(_HEAR_VERDICT, cells)
     due = [
         event
         for event, verdict in heard.events.items()
         if verdict.evidence or not verdict.time > state.facts.clock
     ]
-    if rows := [row for own in verdicts.locate_events(view.graph, due).values() for row in own]:
-        names = json.dumps(view.rows.names(view.positions[rows]))
-        state.db.execute(_CLOSE_BY_EVENT, [now - OPEN_DAYS * state.facts.day, names])
+    if judged := [row for own in verdicts.locate_events(view.graph, due).values() for row in own]:
+        _close_holders(state, view.rows, view.positions[judged], since=now - OPEN_DAYS * state.facts.day)
+
+
+def _close_holders(state: State, rows: Rows, positions: np.ndarray, since: float) -> None:
+    """Close the alerts that hold these events. Times count too, as `today.csv:17` is another each day."""
+    times_of = defaultdict(list)
+    for name, time in zip(rows.names(positions), rows.times[positions].tolist(), strict=True):
+        times_of[name].append(time)
+    query = 'SELECT rowid, start, "end", events FROM alerts WHERE "end" >= ? AND NOT closed'
+    for rowid, start, end, names in state.db.execute(query, [since]).fetchall():
+        times = [time for name in json.loads(names) for time in times_of.get(name, ())]
+        if any(np.isnan(time) or start <= time <= end for time in times):
+            state.db.execute("UPDATE alerts SET closed = true WHERE rowid = ?", [rowid])
 
 
 def alerts_since(state: State, batch: int, *more: str) -> dict[str, np.ndarray]:
