@@ -55,6 +55,16 @@ def test_its_figures_follow_from_its_alerts(outcome, labelled):
     )
 
 
+def test_tables_that_overlap_have_their_flags_measured_once(labelled):
+    log = between(labelled, 10, 23).drop(columns="transaction_id")
+    alone, overlapping = (
+        backtest(oddnode.read_graph(tables, event_label="label"), START, "1w").notes[-1]
+        for tables in ({"all": log}, {"all": log, "again": between(log, 21, 22)})
+    )
+    assert alone == overlapping
+    assert alone.endswith("recall 1.00.")
+
+
 @pytest.mark.slow
 def test_a_verdict_counts_only_from_its_time(labelled):
     log = in_order(between(labelled, 0, 26), spree("bad card", 25, 1)).drop(columns="label")

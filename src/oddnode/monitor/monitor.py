@@ -115,7 +115,9 @@ class Monitor:
 
     def _take(self, batch: Batch, known: Any, sweep: bool | None) -> Update:
         state, facts, clock = self._state, self._state.facts, self._state.facts.clock
-        rows, n_skipped, n_late = self._admit(batch.rows, batch.is_piped)
+        rows, is_new = self._admit(batch)
+        n_skipped = batch.n_skipped + int(np.count_nonzero(batch.rows.is_first & ~is_new))
+        n_late = int(np.count_nonzero(rows.is_first & (rows.times < clock)))
         for file, n_rows in batch.sources:
             files.remember(state, file, n_rows)
         if sweep is None:
@@ -134,25 +136,24 @@ class Monitor:
         elif self._keeps_scores_from is not None:
             state.db.execute("DELETE FROM scores WHERE batch < ?", [self._keeps_scores_from])
             state.db.execute("INSERT INTO scores VALUES (?, ?)", [facts.n_batches, sealed(rows.pack())])
-        return Update(rows, alerts, batch.n_skipped + n_skipped, n_late, batch.notes)
+        return Update(rows, is_new, alerts, n_skipped, n_late, batch.notes)
 
-    def _admit(self, rows: Rows, is_piped: bool) -> tuple[Rows, int, int]:
-        """The rows never seen, numbered as they arrive; how many were seen; and how many are late."""
-        facts = self._state.facts
+    def _admit(self, batch: Batch) -> tuple[Rows, np.ndarray]:
+        """The rows never seen, numbered as they arrive, and which of the batch's events those are."""
+        rows, facts = batch.rows, self._state.facts
         if not len(rows):
-            return replace(rows, dated=facts.dated), 0, 0
+            return replace(rows, dated=facts.dated), np.zeros(0, bool)
         if not facts.n_events:
             facts.dated, facts.swept_clock = rows.dated, float(rows.times[0])
             facts.keyed = sorted({*facts.keyed, *rows.values, *rows.categories})
         _check_times(rows, facts.dated, facts.clock, TAIL_DAYS * facts.day)
         check_ids(self._state, rows)
-        is_new, is_first = take_unseen(self._state, rows, is_piped), rows.is_first
-        n_late = np.count_nonzero(is_first & is_new & (rows.times < facts.clock))
+        is_new = take_unseen(self._state, rows, batch.is_piped)
         rows = rows if is_new.all() else rows.take(np.flatnonzero(is_new))
         rows = replace(rows, marks=rows.marks % DEBIT, serials=np.arange(1, len(rows) + 1) + facts.n_events)
         facts.n_events += len(rows)
         facts.clock = float(rows.times.max(initial=facts.clock))
-        return rows, int(np.count_nonzero(is_first & ~is_new)), int(n_late)
+        return rows, is_new
 
     def _sections(self) -> tuple[list[Section], list[Section]]:
         """The rules, and the allowances."""

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -13,9 +13,10 @@ from oddnode.errors import OddnodeError
 from oddnode.explain.table import time_column
 from oddnode.graph import Graph
 from oddnode.io import verdicts
+from oddnode.io.verdicts.log import seconds_of
 from oddnode.metrics import measure_flags
 from oddnode.monitor.alerts import COLUMNS, alerts_since
-from oddnode.monitor.figures import Truth, alerts_by_day, as_text, figures_of
+from oddnode.monitor.figures import Table, Truth, alerts_by_day, as_text, figures_of
 from oddnode.monitor.intake import Batch
 from oddnode.monitor.monitor import Monitor
 from oddnode.monitor.roster import Roster
@@ -108,47 +109,53 @@ def backtest(
     model = (model or Auto()).fit(Roster(graph, graph.description).view(earlier).graph)
     periods = (rows.times[first:] - start) // _duration(every, model.day)
     stops = [*(first + 1 + np.flatnonzero(np.diff(periods))).tolist(), len(rows)]
-    flagged = np.zeros(len(rows), bool)
     with Monitor(model, nodes=graph) as monitor:
-        monitor.update(Batch(earlier), sweep=True)
-        state = monitor._state
-        state.db.execute(
-            "UPDATE alerts SET closed = true"
-        )  # so that what goes on is raised anew, and counted
-        for begin, stop in track(list(zip([first, *stops], stops, strict=False)), "Replaying", len(stops)):
-            so_far = None if heard is None else heard.until(rows.times[stop - 1])
-            with on_progress(lambda *_: None):
-                update = monitor.update(Batch(rows.take(np.arange(begin, stop))), known=so_far, sweep=True)
-            if update.n_events == stop - begin:
-                flagged[begin:stop] = update._scored.categories["reason"].codes >= 0
-        alerts = alerts_since(state, 2, "rule")
-    assert graph.events is not None
-    labels = None if graph.events.labels is None else graph.events.labels[order]
+        alerts, flags = _replay(monitor, rows, [first, *stops], heard)
     truth = Truth.of(graph, order[first:])
     figures, delays = figures_of(alerts, truth, (rows.times[-1] - start) // model.day + 1, model.day)
     notes = _notes(rows, first, len(stops), model.day)
-    if labels is not None and {0, 1} <= set(np.unique(labels[first:])):
-        found = measure_flags(labels[first:], flagged[first:])
-        shares = [
-            f"{name} {found[key]:.2f}" for name in ("precision", "recall") if (key := f"flag_{name}") in found
-        ]
-        notes.append(f"Flagged {counted(flagged.sum(), 'event')} on arrival, with {' and '.join(shares)}.")
+    if graph.events is not None and graph.events.labels is not None:
+        notes += _flag_notes(graph.events.labels[order][flags >= 0], flags[flags >= 0] == 1)
     daily = alerts_by_day(alerts, truth, start, rows.times[-1], model.day)
     daily["day"] = time_column(daily["day"], rows.dated)
     return Backtest({name: alerts[name] for name in COLUMNS}, figures, daily, delays, tuple(notes))
 
 
+def _replay(
+    monitor: Monitor, rows: Rows, cuts: list[int], heard: verdicts.Verdicts | None
+) -> tuple[Table, np.ndarray]:
+    """The alerts after the history, and each event's flag: -1 in the history, or if it repeats another."""
+    monitor.update(Batch(rows.take(np.arange(cuts[0]))), sweep=True)
+    state, flags = monitor._state, np.full(len(rows), -1, np.int8)
+    state.db.execute("UPDATE alerts SET closed = true")  # so that what goes on is raised anew, and counted
+    first_batch = state.facts.n_batches + 1
+    for begin, stop in track(list(pairwise(cuts)), "Replaying", len(cuts) - 1):
+        so_far = None if heard is None else heard.until(rows.times[stop - 1])
+        with on_progress(lambda *_: None):
+            update = monitor.update(Batch(rows.take(np.arange(begin, stop))), known=so_far, sweep=True)
+        if update.n_events:
+            flags[begin:stop][update._is_new] = update._scored.categories["reason"].codes >= 0
+    return alerts_since(state, first_batch, "rule"), flags
+
+
+def _flag_notes(labels: np.ndarray, flagged: np.ndarray) -> list[str]:
+    if not {0, 1} <= set(np.unique(labels)):
+        return []
+    found = measure_flags(labels, flagged)
+    shares = [
+        f"{name} {found[key]:.2f}" for name in ("precision", "recall") if (key := f"flag_{name}") in found
+    ]
+    return [f"Flagged {counted(flagged.sum(), 'event')} on arrival, with {' and '.join(shares)}."]
+
+
 def _moment(given: Any, dated: bool) -> float:
     try:
-        if not dated:
-            return float(given)
-        moment = datetime.fromisoformat(str(given))
+        return seconds_of(str(given)) if dated else float(given)
     except (TypeError, ValueError) as error:
         remedy = (
             "Write it like 2027-01-31 or 2027-01-31T09:00" if dated else "The log has steps: give a number"
         )
         raise OddnodeError(f"The start {given} is not a time of this log. {remedy}.") from error
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 
 def _duration(given: Any, day: float) -> float:

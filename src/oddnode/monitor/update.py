@@ -41,6 +41,7 @@ class Update:
     """
 
     _scored: Rows
+    _is_new: np.ndarray  # for each event of the batch
     alerts: dict[str, np.ndarray]
     n_skipped: int = 0
     n_late: int = 0
