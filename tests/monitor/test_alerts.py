@@ -99,6 +99,26 @@ def test_a_verdict_on_an_event_leaves_alone_the_alert_on_its_namesake(log, save)
         assert len(on(monitor.alerts(), "p6", "habit")) == 2
 
 
+@pytest.mark.parametrize("form", ["bank.verdicts", "export.csv"])
+def test_a_verdict_with_a_date_closes_an_alert_in_a_log_of_steps(log, tmp_path, form):
+    def in_hours(rows):
+        return rows.assign(time=(rows.time - day(0)) // pd.Timedelta(hours=1))
+
+    graph = oddnode.read_graph(history := in_hours(between(log, 0, 23)))
+    review = oddnode.Review(model := oddnode.Auto().fit(graph), graph, tmp_path / "bank.verdicts")
+    review.judge("bad card", True), review.export(tmp_path / "export.csv")
+    with oddnode.Monitor(model) as monitor:
+        monitor.update(history, sweep=False)
+        monitor.update(in_hours(numbered(spree("bad card", 24, 1), "b")), known=tmp_path / form)
+        assert len(on(monitor.alerts(), "bad card", "habit")) == 2
+
+
+def test_verdicts_that_match_no_node_are_remarked_on(monitor):
+    [note] = monitor.update([], known={"P-5": False}).notes
+    assert "'P-5'" in note
+    assert monitor.update([], known={"p5": False, "closed account": True}).notes == ()
+
+
 @pytest.mark.parametrize(("odds", "n_alerts"), [(2, 0), (4, 1)])
 def test_a_flag_at_about_even_odds_raises_no_alert(model, log, monkeypatch, odds, n_alerts):
     def at_those_odds(*arguments):

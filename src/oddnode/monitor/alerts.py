@@ -11,6 +11,7 @@ import numpy as np
 from oddnode.atomic import PathLike
 from oddnode.explain.table import time_column
 from oddnode.io import verdicts
+from oddnode.kernels.keys import keys_of
 from oddnode.monitor.roster import View
 from oddnode.monitor.rows import Rows
 from oddnode.monitor.state import State
@@ -129,10 +130,11 @@ def is_reported(state: State, node: str, serial: int) -> bool:
     return bool(state.db.execute(query, [node, serial]).fetchall())
 
 
-def hear_verdicts(state: State, view: View, known: Any, now: float) -> None:
+def hear_verdicts(state: State, view: View, known: Any, now: float) -> tuple[str, ...]:
     """A verdict on an event closes the alerts that hold it. One on a node answers all up to some time.
 
     That is the end of the evidence that it was given on, or else its own, or else when it is first heard.
+    Returns a note if the verdicts seem to be about another log.
     """
     heard = verdicts.read(known, view.graph, partial=True)
     for node, verdict in heard.nodes.items():
@@ -146,6 +148,15 @@ def hear_verdicts(state: State, view: View, known: Any, now: float) -> None:
     ]
     if judged := [row for own in verdicts.locate_events(view.graph, due).values() for row in own]:
         _close_holders(state, view.rows, view.positions[judged], since=now - OPEN_DAYS * state.facts.day)
+    if (
+        heard.nodes
+        and (view.graph.locate(heard.nodes) < 0).all()
+        and not state.knows_any(keys_of(heard.nodes))
+    ):
+        return (
+            f"No verdict is on a node seen so far. One is on {next(iter(heard.nodes))!r}: check the ids.",
+        )
+    return ()
 
 
 def _close_holders(state: State, rows: Rows, positions: np.ndarray, since: float) -> None:

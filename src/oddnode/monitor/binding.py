@@ -35,10 +35,11 @@ def bind(state: State, model: Auto, layout: str) -> bool:
         [name_key(name) for name in sorted(roles) if roles[name] in ("source", "target")] for roles in tables
     ]
     read = {name for roles in tables for name, role in roles.items() if role not in _UNREAD}
-    landmarks = np.asarray(model.landmarks_, np.uint64).view(np.int64).tolist()
+    busiest = np.asarray(model.landmarks_, np.uint64)
+    landmarks = busiest.view(np.int64).tolist()
     if facts.n_events:
         has_other_ends = bool(ends and facts.ends) and not any(pair in facts.ends for pair in ends)
-        has_other_nodes = set(landmarks).isdisjoint(facts.landmarks) and not state.knows_any(landmarks)
+        has_other_nodes = set(landmarks).isdisjoint(facts.landmarks) and not state.knows_any(busiest)
         if has_other_ends or has_other_nodes:
             raise OddnodeError(
                 f"{state.name} belongs to a model of another log, with other "
@@ -62,13 +63,11 @@ def check_ids(state: State, rows: Rows) -> None:
     numbered = [match for match in map(_NUMBERED.fullmatch, some) if match]
     if len(numbered) < _FEWEST_PROBED or not state.facts.n_events:
         return
-
-    def knows_any(ids: list[str]) -> bool:
-        return state.knows_any(keys_of(ids).view(np.int64).tolist())
-
-    unknown = [match for match in numbered if not knows_any([match[0]])]
+    unknown = [match for match in numbered if not state.knows_any(keys_of([match[0]]))]
     respelt = [
-        match[0] for match in unknown if knows_any([match[1] + match[2].zfill(width) for width in _WIDTHS])
+        match[0]
+        for match in unknown
+        if state.knows_any(keys_of(match[1] + match[2].zfill(width) for width in _WIDTHS))
     ]
     if 2 * len(respelt) > len(numbered):
         raise BadBatch(

@@ -126,8 +126,9 @@ class Monitor:
         sweep, view = sweep and facts.n_events > facts.swept_events, None
         if facts.n_events and (sweep or applies_rules or known is not None):
             view = self._intake.roster().view(Rows.joined([state.tail(), rows]))
+        notes = batch.notes
         if view and known is not None:
-            hear_verdicts(state, view, known, now=clock if np.isfinite(clock) else facts.clock)
+            notes += hear_verdicts(state, view, known, now=clock if np.isfinite(clock) else facts.clock)
         facts.n_batches += 1
         rows = self._judge(rows, view, sweep) if len(rows) or view else rows
         alerts = alerts_since(state, facts.n_batches)
@@ -136,7 +137,7 @@ class Monitor:
         elif self._keeps_scores_from is not None:
             state.db.execute("DELETE FROM scores WHERE batch < ?", [self._keeps_scores_from])
             state.db.execute("INSERT INTO scores VALUES (?, ?)", [facts.n_batches, sealed(rows.pack())])
-        return Update(rows, is_new, alerts, n_skipped, n_late, batch.notes)
+        return Update(rows, is_new, alerts, n_skipped, n_late, notes)
 
     def _admit(self, batch: Batch) -> tuple[Rows, np.ndarray]:
         """The rows never seen, numbered as they arrive, and which of the batch's events those are."""

@@ -177,7 +177,9 @@ def _first_replayed(rows: Rows, start: float) -> int:
 def _dated_verdicts(known: Any, graph: Graph) -> verdicts.Verdicts:
     heard = verdicts.read(known, graph)
     if any(np.isnan(verdict.time) for verdict in (*heard.nodes.values(), *heard.events.values())):
-        raise OddnodeError("A back-test must know when each verdict was given. Add a column time to them.")
+        raise OddnodeError(
+            "A back-test must know when each verdict was given. Add a column time, in the log's unit."
+        )
     return heard
 
 

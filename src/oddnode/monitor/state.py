@@ -159,9 +159,9 @@ class State:
         query = "INSERT INTO nodes VALUES (?, ?) ON CONFLICT (key) DO UPDATE SET summary = excluded.summary"
         self.db.executemany(query, cells)
 
-    def knows_any(self, keys: list[int]) -> bool:
+    def knows_any(self, keys: np.ndarray) -> bool:
         query = "SELECT 1 FROM json_each(?) wanted JOIN nodes ON nodes.key = wanted.value LIMIT 1"
-        return bool(self.db.execute(query, [json.dumps(keys)]).fetchall())
+        return bool(self.db.execute(query, [json.dumps(keys.view(np.int64).tolist())]).fetchall())
 
     def days(self, times: np.ndarray) -> Iterator[tuple[int, slice]]:
         """Each day of these sorted times, with its rows."""

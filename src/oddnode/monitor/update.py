@@ -29,7 +29,7 @@ class Update:
     n_late : int
         The new rows that are older than an event of an earlier batch. They are scored like any other.
     notes : tuple of str
-        Which files were seen before, and which are still being written.
+        Which files were seen before or are still being written, and what else was passed over.
 
     Examples
     --------

@@ -12,7 +12,7 @@ from oddnode.io.verdicts.file import VerdictFile, is_verdict_file
 from oddnode.io.verdicts.ids import as_in_graph, locate_events
 from oddnode.io.verdicts.known import Verdict, Verdicts
 from oddnode.io.verdicts.log import Decision
-from oddnode.io.verdicts.tables import read_table
+from oddnode.io.verdicts.tables import has_steps, read_table
 
 __all__ = ["Decision", "Verdict", "VerdictFile", "Verdicts", "locate_events", "read", "read_verdicts"]
 
@@ -76,6 +76,7 @@ def _read_file(path: Any, graph: Graph, partial: bool) -> Verdicts:
     """A verdict file outlives many graphs, so any one of its ids in this one will do."""
     file = VerdictFile(path, lambda ids: as_in_graph(graph, ids))
     verdicts = Verdicts.of([*file.current("node").values(), *file.current("event").values()])
+    verdicts = verdicts.without_times() if has_steps(graph) else verdicts
     if partial or not verdicts:
         return verdicts
     if (graph.locate(verdicts.nodes) < 0).all() and not locate_events(graph, verdicts.events):

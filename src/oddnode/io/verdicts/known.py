@@ -41,6 +41,14 @@ class Verdicts:
     def __or__(self, later: "Verdicts") -> "Verdicts":
         return Verdicts(self.nodes | later.nodes, self.events | later.events)
 
+    def without_times(self) -> "Verdicts":
+        """For a log of steps, among which a date has no place."""
+
+        def timeless(by_id: dict[str, Verdict]) -> dict[str, Verdict]:
+            return {id_: verdict._replace(time=nan) for id_, verdict in by_id.items()}
+
+        return Verdicts(timeless(self.nodes), timeless(self.events))
+
     def until(self, time: float) -> "Verdicts":
         """Those that were known by then. One without a time always was."""
 

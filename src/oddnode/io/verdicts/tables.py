@@ -49,6 +49,7 @@ def read_table(source: Any, graph: Graph, partial: bool = False) -> Verdicts:
         keys = {event_key, node_rows.key if node_rows else None}
         used = np.append(node_rows.used, node_rows.blank) if node_rows else slice(None)  # without a total
         marks, times = _marks(table, keys, used), _times(table, "time", used)
+        has_dates = bool(table.matches("time")) and _are_dates(_cells(table, table.find("time")))
         if event_key is not None:
             cells = _cells(table, event_key)
             events = _since_first_known(
@@ -64,6 +65,8 @@ def read_table(source: Any, graph: Graph, partial: bool = False) -> Verdicts:
     if not (on_nodes or events or partial):
         raise OddnodeError(f"There are no verdicts in {table.name}. Mark nodes with 1 or 0.")
     nodes = dict(on_nodes)
+    if has_dates and has_steps(graph):
+        return Verdicts(nodes, events).without_times()
     return Verdicts(nodes, events, tuple((id_, each) for id_, each in on_nodes if each is not nodes[id_]))
 
 
@@ -157,9 +160,17 @@ def _marks(table: Table, keys: set[int | None], used: Rows) -> np.ndarray:
     )
 
 
+def has_steps(graph: Graph) -> bool:
+    return graph.events is not None and graph.events.times is not None and not graph.events.dated
+
+
+def _are_dates(texts: list[str]) -> bool:
+    return not all(is_number(text) or is_missing(text) for text in texts)
+
+
 def _times(table: Table, name: str, used: Rows = slice(None)) -> np.ndarray:
     def parse(spellings: list[str]) -> np.ndarray:
-        if not all(is_number(text) or is_missing(text) for text in spellings):
+        if _are_dates(spellings):
             return cast(np.ndarray, as_dates(spellings, None, required=True))
         numbers = cast(np.ndarray, as_numbers(spellings, table.decimal_mark, required=True))
         return as_seconds(numbers, unit) if (unit := unit_of(numbers)) else numbers
