@@ -153,6 +153,11 @@ def test_a_bad_batch_is_refused_whole(monitor, log, save, column, cell, message)
     assert monitor.update(good, sweep=False).n_events == len(between(log, HISTORY, 21))
 
 
+def test_a_list_that_is_not_all_rows_is_refused(monitor, log):
+    with pytest.raises(oddnode.OddnodeError, match="mixes rows"):
+        monitor.update([log.iloc[-1].to_dict(), None])
+
+
 def test_a_packed_file_that_is_cut_is_refused(monitor, log, tmp_path):
     (path := tmp_path / "today.csv.gz").write_bytes(gzip.compress(log.to_csv(index=False).encode())[:-500])
     with pytest.raises(oddnode.OddnodeError, match=r"today\.csv\.gz"):

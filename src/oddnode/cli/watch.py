@@ -132,14 +132,12 @@ def _follow(monitor: "Monitor", paths: list[Path], known: Path | None, outbox: "
     from oddnode.io.formats.files import STANDARD_INPUT
     from oddnode.monitor.following import follow_files, follow_lines
 
-    if STANDARD_INPUT in paths:  # the files come first, as the history
+    if is_piped := STANDARD_INPUT in paths:  # the files come first, as the history
         history = [path for path in paths if path != STANDARD_INPUT]
         outbox.write(update := monitor.update(history, known=known, sweep=True))
         _summarise(update, outbox.alerts())
     say("Watching. Stop with Ctrl-C.")
-    for outcome in (
-        follow_lines(monitor, known) if STANDARD_INPUT in paths else follow_files(monitor, paths, known)
-    ):
+    for outcome in follow_lines(monitor, known) if is_piped else follow_files(monitor, paths, known):
         if isinstance(outcome, OddnodeError):
             fail(str(outcome))
             continue
@@ -157,13 +155,14 @@ def _summarise(update: "Update", alerts: dict[str, Any]) -> None:
         print_table(cells, zip(*cells.values(), strict=True))
         say()
     counts = f"Took {counted(update.n_events, 'new event')}"
-    counts += f", with {counted(update.n_late, 'late row')}" * bool(update.n_late)
-    counts += f", and skipped {counted(update.n_skipped, 'row')} seen before" * bool(update.n_skipped)
-    raised, nodes = counted(len(set(alerts["alert"].tolist())), "alert"), len(set(alerts["node"].tolist()))
-    say(
-        f"{counts}. Raised or added to {raised}" + f", on {counted(nodes, 'node')}" * bool(nodes) + ".",
-        "bold",
-    )
+    if update.n_late:
+        counts += f", with {counted(update.n_late, 'late row')}"
+    if update.n_skipped:
+        counts += f", and skipped {counted(update.n_skipped, 'row')} seen before"
+    raised = counted(len(set(alerts["alert"].tolist())), "alert")
+    if n_nodes := len(set(alerts["node"].tolist())):
+        raised += f", on {counted(n_nodes, 'node')}"
+    say(f"{counts}. Raised or added to {raised}.", "bold")
 
 
 def _say_written(paths: Iterable[Path | None], otherwise: str) -> None:

@@ -100,16 +100,12 @@ def _with_news(
 ) -> _Alert:
     """The open alert with these events added, or a new one. Its reason is that of its strongest moment."""
     node, kind, score, reason, _, rule = sighting
-    (start, end), facts = _period(state, rows, news), state.facts
-    names = rows.names(news[:_MOST_EVENTS])
+    facts, names = state.facts, rows.names(news[:_MOST_EVENTS])
+    start, end = _period(state, rows, news)
     raised, serial = facts.clock, int(rows.serials[news].max(initial=0))
     if old:
-        start, end, raised, names = (
-            min(start, old.start),
-            max(end, old.end),
-            old.raised,
-            json.loads(old.events) + names,
-        )
+        start, end, raised = min(start, old.start), max(end, old.end), old.raised
+        names = json.loads(old.events) + names
         score, reason = (score, reason) if score >= old.score else (old.score, old.reason)
     events = json.dumps(list(dict.fromkeys(names))[:_MOST_EVENTS])
     return _Alert(

@@ -9,14 +9,13 @@ from oddnode.detectors.auto import Auto
 from oddnode.errors import OddnodeError
 from oddnode.graph.column import name_key
 from oddnode.kernels.keys import keys_of
-from oddnode.monitor.rows import BadBatch, Rows
+from oddnode.monitor.rows import UNREAD, BadBatch, Rows
 from oddnode.monitor.seen import stop_keying
 from oddnode.monitor.state import State
 
 _NUMBERED = re.compile(r"(|.* )0*([0-9]+)")  # after its type, if it has one in front
 _WIDTHS = range(1, 35)  # up to the longest IBAN
 _PROBED, _FEWEST_PROBED = 20, 4
-_UNREAD = ("ignore", "label")
 _ROLE_OF_OPTION = {
     **{f"{role}_column": role for role in ("source", "target", "time", "amount", "currency", "id")},
     **{key: key for key in ("type_column", "name_column", "encoding", "ignore")},
@@ -34,7 +33,7 @@ def bind(state: State, model: Auto, layout: str) -> bool:
     ends = [
         [name_key(name) for name in sorted(roles) if roles[name] in ("source", "target")] for roles in tables
     ]
-    read = {name for roles in tables for name, role in roles.items() if role not in _UNREAD}
+    read = {name for roles in tables for name, role in roles.items() if role not in UNREAD}
     busiest = np.asarray(model.landmarks_, np.uint64)
     landmarks = busiest.view(np.int64).tolist()
     if facts.n_events:
@@ -100,7 +99,7 @@ def described(model: Auto, given: dict[str, Any] | None) -> dict[str, Any] | Non
 
 def _agrees(entry: dict[str, Any], fitted: dict[str, Any]) -> bool:
     roles = {name_key(name): role for name, role in fitted.get("columns", {}).items()}
-    stated = {name_key(name): role for name, role in entry.get("columns", {}).items() if role not in _UNREAD}
+    stated = {name_key(name): role for name, role in entry.get("columns", {}).items() if role not in UNREAD}
     return entry.get("sql") == fitted.get("sql") and stated.items() <= roles.items()
 
 

@@ -20,24 +20,11 @@ from oddnode.io.schema.links import identifier
 from oddnode.io.schema.meanings import MARKS, level
 from oddnode.io.schema.times import as_seconds
 from oddnode.io.schema.values import Misfit, is_missing
-from oddnode.monitor.rows import Rows, link_order
+from oddnode.monitor.rows import UNREAD, Rows, link_order
 
-FRAME = "the edge table"  # what rows from Python are called
+_FRAME = "the edge table"  # what rows from Python are called
 _MOST_ROWS = 200
-_UNREAD = ("ignore", "label")
-_PLAIN_ROLES = {
-    "source",
-    "target",
-    "time",
-    *MEASURES,
-    "currency",
-    "id",
-    "outcome",
-    "category",
-    "type",
-    "link",
-    *_UNREAD,
-}
+_PLAIN_ROLES = {"source", "target", "time", "currency", "id", "outcome", "category", "type", "link"}
 
 Record = Mapping[str, Any]
 
@@ -62,7 +49,7 @@ class FewRows:
 
 def _is_plain(entry: dict[str, Any]) -> bool:
     """Whether each row says all that there is to know of it, unlike those of a ledger or a query."""
-    roles = set(entry.get("columns", {}).values())
+    roles = set(entry.get("columns", {}).values()).difference(MEASURES, UNREAD)
     is_direct = (
         "sql" not in entry and entry.get("sign") != "direction" and entry.get("time_unit") != "yyyymmdd"
     )
@@ -93,7 +80,7 @@ class _Layout:
 
     def __init__(self, entry: dict[str, Any]) -> None:
         self.entry, roles = entry, entry["columns"]
-        self.needed = {name for name, role in roles.items() if role not in _UNREAD}
+        self.needed = {name for name, role in roles.items() if role not in UNREAD}
         self.named = {role: name for name, role in roles.items()}
         self.measures = [name for name, role in roles.items() if role in MEASURES]
         self.categories = [name for name, role in roles.items() if role in ("category", "type")]
@@ -125,9 +112,8 @@ class _Layout:
                 numbers.append([math.nan] * len(values) if relation.link else values)
                 codes.append([known.setdefault(text, len(known)) if text else -1 for known, text in texts])
                 ids.append(_text(record[self.named["id"]]) if "id" in self.named else "")
-        if not events or (
-            "id" in self.named and len({record[self.named["id"]] for record in records}) < len(records)
-        ):
+        repeats_id = "id" in self.named and len({each[self.named["id"]] for each in records}) < len(records)
+        if repeats_id or not events:
             raise _Doubt
         sources, targets, times, marks, relation_codes, row_numbers = zip(*events, strict=True)
         by_measure, by_category = np.array(numbers, np.float64).T.copy(), np.array(codes, np.int32).T.copy()
@@ -146,7 +132,7 @@ class _Layout:
                 name: Category(own, tuple(levels[name]))
                 for name, own in zip(levels, by_category, strict=True)
             },
-            tables=Category(np.zeros(len(events), np.int32), (FRAME,)),
+            tables=Category(np.zeros(len(events), np.int32), (_FRAME,)),
             numbers=np.array(row_numbers, np.int64),
             ids=pa.array(ids, pa.large_string()),
             serials=np.zeros(len(events), np.int64),
@@ -168,13 +154,9 @@ class _Layout:
         entry, node = self.entry, tidy_id(_text(record[self.named[role]]))
         if is_missing(node):
             raise _Doubt
-        prefix, is_one_type = (
-            entry.get(f"{role}_prefix"),
-            entry.get("source_type") == entry.get("target_type"),
-        )
-        return f"{prefix} {node}" if prefix else node, "" if is_one_type and not self.links else entry.get(
-            f"{role}_type", ""
-        )
+        prefix = entry.get(f"{role}_prefix")
+        has_types = entry.get("source_type") != entry.get("target_type") or bool(self.links)
+        return f"{prefix} {node}" if prefix else node, entry.get(f"{role}_type", "") if has_types else ""
 
     def _values_and_mark(self, record: Record) -> tuple[list[float], int]:
         values, mark = [self._number(record[name]) for name in self.measures], 0

@@ -1,5 +1,6 @@
 """Batches from files as they appear, or from standard input as its lines arrive."""
 
+import math
 import os
 import queue
 import re
@@ -19,6 +20,7 @@ from oddnode.monitor.rows import BadBatch
 from oddnode.monitor.update import Update
 
 _POLL_SECONDS = 0.5
+_DATABASE_SECONDS = 5  # between looks at what has no stamp to show a change
 _BLOCK, _MOST_BLOCKS = 1 << 20, 64  # of standard input that may wait in memory
 _MOST_BREAKS = 100  # within one pair of quotes, so that a stray quote cannot hold up the stream for good
 _PIPED = "standard input"
@@ -40,6 +42,7 @@ def follow_files(monitor: Monitor, paths: list[Path], known: Path | None) -> Ite
         if ready := [file for file in still if tried.get(file, now) <= now]:
             yield from _take_files(monitor, ready, known, tried)
         before = {file.path: file for file in found}
+        tried = {file: tried[file] for file in found if file in tried}
 
 
 def _take_files(
@@ -57,10 +60,10 @@ def _take_files(
             return
         outcome, cut = error, set()
     for file in ready:
-        pause = (
-            files.QUIET_SECONDS if file.path in cut else float("inf") if file.stamp else _POLL_SECONDS * 10
-        )
-        tried[file] = time.monotonic() + pause
+        if file.path in cut:
+            tried[file] = time.monotonic() + files.QUIET_SECONDS
+        else:
+            tried[file] = math.inf if file.stamp else time.monotonic() + _DATABASE_SECONDS
     yield outcome
 
 
@@ -131,11 +134,8 @@ def _whole_lines() -> Iterator[list[bytes]]:
         lines, rest = [], b""
         for piece in pieces:
             rest += piece + b"\n"
-            if (
-                rest.count(b'"') % 2 == 0
-                or rest.lstrip().startswith(b"{")
-                or rest.count(b"\n") > _MOST_BREAKS
-            ):
+            is_in_quotes = rest.count(b'"') % 2 == 1 and not rest.lstrip().startswith(b"{")
+            if not is_in_quotes or rest.count(b"\n") > _MOST_BREAKS:
                 lines.append(rest)
                 rest = b""
         lines += [rest] * has_ended

@@ -71,9 +71,8 @@ class Intake:
         except OddnodeError as error:
             raise BadBatch(*error.args) from error
         repeats = [int(found[1].replace(",", "")) for found in map(_REPEATS.match, graph.notes) if found]
-        return Batch(
-            Rows.of(graph)[0], (), sum(repeats), tuple(note for note in graph.notes if ": skipped " in note)
-        )
+        skips = tuple(note for note in graph.notes if ": skipped " in note)
+        return Batch(Rows.of(graph)[0], n_skipped=sum(repeats), notes=skips)
 
     def roster(self) -> Roster:
         if isinstance(self._nodes, Graph):
@@ -90,13 +89,9 @@ class Intake:
                 f"{error} The model was fitted with it. A node table that has moved needs --nodes."
             ) from error
         if self._roster is None or self._roster[0] != stamps:
-            nodes = True if self._nodes is None else list(tables)
-            has_tables = len(tables) or self._timeless
-            graph = (
-                read_again(self.description, self._timeless, nodes)
-                if self.description and has_tables
-                else None
-            )
+            graph, nodes = None, True if self._nodes is None else list(tables)
+            if self.description and (len(tables) or self._timeless):
+                graph = read_again(self.description, self._timeless, nodes)
             self._roster = stamps, Roster(graph, self.description)
         return self._roster[1]
 
@@ -125,7 +120,7 @@ class Intake:
         by_digest = {file.digest: counts.get(file.name, 0) for file in new}
         sized = [(file, by_digest[file.digest] if file.n_rows is None else file.n_rows) for file in held]
         repeats = [n_rows for file, n_rows in sized if file.digest and file not in taken]
-        notes = [f"{counted(len(repeats), 'file')} seen before."] * bool(repeats)
+        notes = [f"{counted(len(repeats), 'file')} seen before."] if repeats else []
         notes += [
             f"{file.name} seems to be still being written: its last line has no end. That line is taken when "
             f"it ends, or when the file has been still for {files.QUIET_SECONDS // 60} minutes."
@@ -138,10 +133,12 @@ class Intake:
 @contextmanager
 def scratch_folder(state: State) -> Iterator[Path]:
     """One within the state, where the next run clears away what a killed one left."""
-    folder = Path(tempfile.mkdtemp()) if state.folder is None else state.folder / "incoming"
-    shutil.rmtree(folder, ignore_errors=True)
     with state.guarded():
-        folder.mkdir(mode=0o700)
+        if state.folder is None:
+            folder = Path(tempfile.mkdtemp())
+        else:
+            shutil.rmtree(folder := state.folder / "incoming", ignore_errors=True)
+            folder.mkdir(mode=0o700)
     try:
         yield folder
     finally:
@@ -159,7 +156,9 @@ def _is_record(given: Any) -> bool:
 
 def _as_table(given: Any) -> Any:
     records = [given] if _is_record(given) else given
-    if not isinstance(records, list | tuple):
+    if not isinstance(records, list | tuple) or not any(map(_is_record, records[:1])):
         return given
+    if not all(map(_is_record, records)):
+        raise BadBatch("The list mixes rows with other things. Give each row as a dict of cells.")
     names = dict.fromkeys(name for record in records for name in record)
     return {name: [record.get(name) for record in records] for name in names}

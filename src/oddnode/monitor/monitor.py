@@ -123,7 +123,8 @@ class Monitor:
         if sweep is None:
             sweep = len(rows) >= _SWEEP_EVENTS or facts.clock >= facts.swept_clock + _SWEEP_DAYS * facts.day
         applies_rules = (sweep or len(rows) > 0) and any(self._sections())  # which may be new, if no row is
-        sweep, view = sweep and facts.n_events > facts.swept_events, None
+        sweep = sweep and facts.n_events > facts.swept_events
+        view = None
         if facts.n_events and (sweep or applies_rules or known is not None):
             view = self._intake.roster().view(Rows.joined([state.tail(), rows]))
         notes = batch.notes
@@ -164,7 +165,8 @@ class Monitor:
     def _judge(self, rows: Rows, view: View | None, sweep: bool) -> Rows:
         """Score the new rows, and record what habits, rules and patterns make of them and of the tail."""
         state, facts = self._state, self._state.facts
-        view = view and view._replace(graph=with_rules(view.graph, *self._sections()))
+        if view:
+            view = view._replace(graph=with_rules(view.graph, *self._sections()))
         scores, reasons = self._habit_scores(rows, view) if len(rows) else (np.empty(0), {})
         if view and view.graph.rules:
             self._apply_rules(view, rows, scores, reasons)
@@ -222,7 +224,8 @@ def _check_times(rows: Rows, dated: bool, clock: float, longest_gap: float) -> N
         raise BadBatch(f"{rows.place(at)} has no time. Give it one, or take the row out.")
     if rows.dated != dated:
         raise OddnodeError("This state has dates and these rows have steps, or the reverse. Use a new state.")
-    if dated and rows.times[-1] > (horizon := max(time.time(), clock) + longest_gap):
+    horizon = max(time.time(), clock) + longest_gap
+    if dated and rows.times[-1] > horizon:
         gaps = np.diff(rows.times, prepend=clock if np.isfinite(clock) else rows.times[0])
         if len(leaps := np.flatnonzero((gaps > longest_gap) & (rows.times > horizon))):
             when = on_calendar(rows.times[leaps[0]]) or "beyond the calendar"

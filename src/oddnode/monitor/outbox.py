@@ -13,9 +13,8 @@ from oddnode.monitor.monitor import Monitor
 from oddnode.monitor.rows import Rows
 from oddnode.monitor.update import Update, event_columns
 
-_MARK = (
-    "unfinished-"  # an empty file in the state, whose name ends with the first batch that is not handed over
-)
+# An empty file in the state, whose name ends with the first batch that is not handed over.
+_MARK = "unfinished-"
 
 
 class Outbox:

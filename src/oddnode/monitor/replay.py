@@ -188,7 +188,7 @@ def _notes(rows: Rows, first: int, n_batches: int, day: float) -> list[str]:
     batches = f"{n_batches:,} batch{'es' * (n_batches != 1)}"
     replayed = f"{len(rows) - first:,}, from {began} to {ended}, in {batches}"
     notes = [f"Fitted on {counted(first, 'event')}. Replayed {replayed}."]
-    return notes + [f"A day is {day:g} of the log's steps."] * (not rows.dated)
+    return notes if rows.dated else [*notes, f"A day is {day:g} of the log's steps."]
 
 
 def _spelt(time: float, dated: bool) -> str:

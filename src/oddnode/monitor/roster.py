@@ -11,9 +11,8 @@ from oddnode.io.table import in_id_order
 from oddnode.matrices import frozen
 from oddnode.monitor.rows import Rows
 
-_POSITION = (
-    "\0position"  # a number that rides through the sorting of the events, under a name that no column has
-)
+# A number that rides through the sorting of the events, under a name that no column has.
+_POSITION = "\0position"
 _NO_TYPE = "node"
 
 

@@ -14,6 +14,7 @@ from oddnode.errors import OddnodeError
 from oddnode.graph import Category, Graph, Relation
 from oddnode.kernels.keys import keys_of
 
+UNREAD = ("ignore", "label")  # the roles of the columns that a monitor leaves out
 _ARRAYS = ("sources", "targets", "times", "marks", "relation_codes", "numbers", "serials")
 
 
