@@ -16,9 +16,8 @@ from oddnode.verdicts.prior import odds_by_rank, ranking_trust
 from oddnode.verdicts.ranks import N_RANKS, Ranks
 from oddnode.verdicts.scored import Clue, Scored
 
-_CUT_SHARES = expit(
-    np.linspace(-9, 9, N_RANKS - 2)
-)  # finer in the tails, since bad events are far rarer than bad nodes
+# Finer in the tails, since bad events are far rarer than bad nodes.
+_CUT_SHARES = expit(np.linspace(-9, 9, N_RANKS - 2))
 _FEWEST_SETTLED = 10  # events for each confirmed one, that the period of the verdicts must hold
 _FEW_EVENTS = 10  # so few say little of a node, however suspicious they are
 _BYTES_AN_EVENT = 900

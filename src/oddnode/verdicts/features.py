@@ -41,9 +41,8 @@ class Features(Ranks):
         contacts[:] = 1
         for column, chances in enumerate(columns):
             nodes = np.flatnonzero(chances > 0)
-            contacts[nodes, column] = 255.5 - 254 * np.log(chances[nodes].clip(_FAINTEST, 1)) / np.log(
-                _FAINTEST
-            )
+            logs = np.log(chances[nodes].clip(_FAINTEST, 1))
+            contacts[nodes, column] = 255.5 - 254 * logs / np.log(_FAINTEST)
         return trails
 
     def neighbours(self, nodes: np.ndarray) -> np.ndarray:

@@ -60,11 +60,9 @@ def screen(learner: Tree, features: Ranks) -> np.ndarray:
 
 
 def _at_most(rows: np.ndarray, seed: int) -> np.ndarray:
-    return (
-        rows
-        if len(rows) <= _MOST_JUDGED
-        else np.random.default_rng(seed).choice(rows, _MOST_JUDGED, replace=False)
-    )
+    if len(rows) <= _MOST_JUDGED:
+        return rows
+    return np.random.default_rng(seed).choice(rows, _MOST_JUDGED, replace=False)
 
 
 def _targets(confirmed: int, cleared: int, unlabelled: int) -> tuple[np.ndarray, np.ndarray]:

@@ -5,6 +5,7 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 import numpy as np
 
 from oddnode.graph import Graph
+from oddnode.io.schema.spellings import SECONDS_PER_DAY
 from oddnode.matrices import dense
 from oddnode.spelling import clip, on_calendar, spell
 from oddnode.storage import Tree
@@ -14,7 +15,6 @@ from oddnode.verdicts.ranks import ATTRIBUTE, N_RANKS, Ranks
 _MOST_CLAUSES = 2
 _FIRST_LOOK = 8  # of the columns that raise a row most, those that are tried for words
 _USUAL_ROWS = 2000
-_SECONDS_A_DAY = 86_400
 _IS = " is "  # in the name of a column that marks one level of a category
 _EVIDENCE = ("part ", "measure ", "habit ")
 # Columns whose values are logarithms or shares of the log's span, with words for a high and a low one.
@@ -132,14 +132,12 @@ def _bound(cuts: np.ndarray, shares: np.ndarray, rank: int) -> str:
     if 2 * rank >= N_RANKS:
         bound = float(cuts[rank - 2])
         share = 1 - shares[np.argmax(cuts >= bound)]
-        return f"at least {_rounded(bound, ROUND_FLOOR)}" + f" (top {max(share, 0.01):.0%})" * bool(
-            share < 0.5
-        )
-    bound = float(cuts[rank - 1])
-    share = shares[np.count_nonzero(cuts <= bound) - 1]
-    return f"at most {_rounded(bound, ROUND_CEILING)}" + f" (bottom {max(share, 0.01):.0%})" * bool(
-        share < 0.5
-    )
+        text, end = f"at least {_rounded(bound, ROUND_FLOOR)}", "top"
+    else:
+        bound = float(cuts[rank - 1])
+        share = shares[np.count_nonzero(cuts <= bound) - 1]
+        text, end = f"at most {_rounded(bound, ROUND_CEILING)}", "bottom"
+    return f"{text} ({end} {max(share, 0.01):.0%})" if share < 0.5 else text
 
 
 def _rounded(bound: float, towards: str) -> str:
@@ -154,6 +152,6 @@ def _value(graph: Graph, name: str, node: int) -> str:
         return "empty"
     if column.levels:
         return spell(column.levels[int(value)])
-    if column.kind == "date" and (moment := on_calendar(value * _SECONDS_A_DAY)):
+    if column.kind == "date" and (moment := on_calendar(value * SECONDS_PER_DAY)):
         return moment.date().isoformat()
     return spell(bool(value) if column.kind == "boolean" else value)

@@ -35,9 +35,8 @@ class NodeOdds:
             return None
         on_a_trail = self._marks[self._suspicions >= TELLING]
         right, wrong = np.sum(on_a_trail == 1), np.sum(on_a_trail == 0)
-        trust = self._prior.fit_trust(self._marks, unlabelled) | {
-            "trails": ((right + 1) / (right + wrong + 1)) ** 2
-        }
+        trust = self._prior.fit_trust(self._marks, unlabelled)
+        trust["trails"] = ((right + 1) / (right + wrong + 1)) ** 2
         return fit_learner(self._features, self._marks, unlabelled, seed) | {"trust": trust}
 
     def of(self, learner: Tree, nodes: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ import numpy as np
 
 from oddnode.graph import Graph
 from oddnode.graph.events import FAILED, NO_SOURCE, NO_TARGET, REVERSAL, Events
+from oddnode.io.schema.spellings import SECONDS_PER_DAY
 from oddnode.matrices import dense
 from oddnode.verdicts.ranks import Named
 from oddnode.verdicts.scored import Scored
@@ -14,7 +15,6 @@ _WINDOWS = {"hour": 1 / 24, "day": 1, "week": 7}  # in days
 _MOST_LEVELS = 16  # the commonest values of a category, which get a column each
 _MOST_ATTRIBUTES = 32
 _LATELY = 4  # events
-_SECONDS_A_DAY = 86_400
 _MARKS = {"failed": FAILED, "a reversal": REVERSAL, "paid in": NO_SOURCE, "taken out": NO_TARGET}
 
 
@@ -85,11 +85,8 @@ class Past:
         """What the verdicts on events before each one's cutoff say of its ends."""
         ticks = np.minimum(self._ticks_of(cutoffs), self._ticks)
         for side, (history, owners) in self._sides.items():
-            first, stop, totals = (
-                history.before(owners, 0),
-                history.before(owners, ticks),
-                history.running(confirmed),
-            )
+            first, stop = history.before(owners, 0), history.before(owners, ticks)
+            totals = history.running(confirmed)
             counts = totals[stop] - totals[first]
             places = np.maximum.accumulate(np.arange(len(confirmed)) * confirmed[history.rows])[stop - 1]
             yield f"confirmed events {side}", counts
@@ -151,7 +148,7 @@ def event_columns(scored: Scored, past: Past | None) -> Named:
                 np.sum([events.amounts % 10**k == 0 for k in range(4)], axis=0),
             )
     if events.times is not None and events.dated:
-        days = events.times / _SECONDS_A_DAY
+        days = events.times / SECONDS_PER_DAY
         yield "hour of the day", days % 1 * 24
         yield "day of the week from Monday", (np.floor(days) + 3) % 7 + 1
     for name, (codes, levels) in events.categories.items():
@@ -179,7 +176,7 @@ def _of_an_end(graph: Graph, end: str, nodes: np.ndarray) -> Named:
         if column.kind == "category":
             yield from _levels(name, np.nan_to_num(values, nan=-1).astype(int), column.levels)
         elif column.kind == "date" and graph.events.dated and graph.events.times is not None:
-            yield f"days since the {name}", graph.events.times / _SECONDS_A_DAY - values
+            yield f"days since the {name}", graph.events.times / SECONDS_PER_DAY - values
         elif column.kind != "text":
             yield name, values
 

@@ -9,7 +9,7 @@ from scipy.special import pdtrc
 from oddnode.graph import Graph
 from oddnode.graph.events import FAILED, NO_SOURCE, REVERSAL
 from oddnode.graph.flows import in_one_currency
-from oddnode.spelling import clip, counted
+from oddnode.spelling import LONGEST_NAME, clip, counted
 from oddnode.verdicts.scored import Clue
 
 _HOPS = 4
@@ -79,9 +79,8 @@ class Trails:
     def _follow(self, confirmed_events: np.ndarray) -> None:
         events = self._graph.events
         assert events is not None
-        rows = np.union1d(
-            self._sent(self._confirmed[np.argsort(self._counts(self._confirmed))])[0], confirmed_events
-        )
+        quietest_first = self._confirmed[np.argsort(self._counts(self._confirmed))]
+        rows = np.union1d(self._sent(quietest_first)[0], confirmed_events)
         hop = self._arrivals(rows, events.sources[rows], np.ones(len(rows)), np.full(len(rows), -1))
         while len(hop.nodes):
             np.add.at(self.downstream, hop.nodes, hop.shares * _FADE ** len(self._hops))
@@ -174,4 +173,4 @@ class Trails:
         return Clue(node, text, np.concatenate(shared))
 
     def _name(self, node: int) -> str:
-        return clip(self._graph.display_name(int(node)), 44)
+        return clip(self._graph.display_name(int(node)), LONGEST_NAME)

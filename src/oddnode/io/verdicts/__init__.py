@@ -59,10 +59,8 @@ def read_verdicts(table: Any, graph: Graph) -> np.ndarray:
     >>> y[graph.positions(["acct-0001", "acct-0002", "acct-0003"])].tolist()
     [1, 0, -1]
     """
-    is_list = (
-        isinstance(table, list | tuple) and len(table) != graph.n_nodes
-    )  # so these are ids, even 0 and 1
-    verdicts = read_table(table, graph) if is_list else read(table, graph)
+    lists_ids = isinstance(table, list | tuple) and len(table) != graph.n_nodes  # even if they are 0 and 1
+    verdicts = read_table(table, graph) if lists_ids else read(table, graph)
     nodes, y = graph.locate(verdicts.nodes), np.full(graph.n_nodes, -1, np.int8)
     y[nodes[nodes >= 0]] = np.array([verdict.anomalous for verdict in verdicts.nodes.values()])[nodes >= 0]
     if absent := int(np.sum(nodes < 0)):
@@ -89,10 +87,8 @@ def _read_file(path: Any, graph: Graph, partial: bool) -> Verdicts:
 
 def _is_by_position(source: Any, graph: Graph) -> bool:
     """Whether this is a verdict for each node in turn, as opposed to ids or a table of them."""
-    if (
-        not isinstance(source, list | tuple)
-        and getattr(source, "ndim", len(getattr(source, "shape", ()))) != 1
-    ):
+    n_axes = getattr(source, "ndim", len(getattr(source, "shape", ())))
+    if n_axes != 1 and not isinstance(source, list | tuple):
         return False
     values = np.asarray(source, object if isinstance(source, list | tuple) else None)
     if values.ndim != 1 or any(isinstance(value, str | list | tuple) for value in values[:1].tolist()):

@@ -155,9 +155,9 @@ def _marks(table: Table, keys: set[int | None], used: Rows) -> np.ndarray:
             f"Cannot tell which column of {table.name} has the verdicts. Name it 'label' or, if every row is "
             "confirmed, keep only the ids."
         )
-    return (
-        np.nan_to_num(_parsed(table, found[0], as_verdicts, used), nan=-1) if found else np.ones(table.n_rows)
-    )
+    if not found:
+        return np.ones(table.n_rows)
+    return np.nan_to_num(_parsed(table, found[0], as_verdicts, used), nan=-1)
 
 
 def has_steps(graph: Graph) -> bool:
@@ -175,11 +175,9 @@ def _times(table: Table, name: str, used: Rows = slice(None)) -> np.ndarray:
         numbers = cast(np.ndarray, as_numbers(spellings, table.decimal_mark, required=True))
         return as_seconds(numbers, unit) if (unit := unit_of(numbers)) else numbers
 
-    return (
-        _parsed(table, table.find(name), parse, used)
-        if table.matches(name)
-        else np.full(table.n_rows, np.nan)
-    )
+    if not table.matches(name):
+        return np.full(table.n_rows, np.nan)
+    return _parsed(table, table.find(name), parse, used)
 
 
 def _in_order(
