@@ -94,6 +94,16 @@ def test_exports_of_a_ledgers_last_weeks_repeat_no_transfer(log):
     assert sum(update.n_events for update in updates) == len(between(debits, 0, HISTORY + 2))
 
 
+def test_a_refit_that_drops_a_column_takes_no_leg_again(log, tmp_path):
+    debits, credits = ledger(log[::8])
+    both = pd.concat([debits, credits]).sort_values("time")
+    for ignored, stop in (([], HISTORY), (["country"], HISTORY + 1)):
+        model = oddnode.Auto().fit(oddnode.read_graph(rows := between(both, 0, stop), ignore=ignored))
+        with oddnode.Monitor(model, tmp_path / "ledger.state") as monitor:
+            update = monitor.update(rows, sweep=False)
+    assert update.n_events == len(between(debits, HISTORY, HISTORY + 1))
+
+
 def test_credits_that_a_corrected_old_export_adds_are_new(log):
     debits, credits = ledger(log[::8])
     with oddnode.Monitor(oddnode.Auto().fit(oddnode.read_graph(pd.concat([debits, credits])))) as monitor:

@@ -22,13 +22,22 @@ def take_unseen(state: State, rows: Rows, is_piped: bool = False) -> np.ndarray:
 
 
 def stop_keying(state: State, columns: set[str]) -> None:
-    """Key the tail anew without these columns. Older rows cannot be, so all that old count as seen."""
+    """Key the tail anew without these columns. Older rows cannot be, so all that old count as seen.
+
+    Nor can a ledger's, since the tail has its transfers and not their legs.
+    """
     facts, tail = state.facts, state.tail()
-    links = {relation.name for relation in tail.relations if relation.link}
-    if not (lost := columns.intersection(facts.keyed).intersection({*tail.values, *tail.categories, *links})):
+    in_keys = {*tail.values, *(relation.name for relation in tail.relations if relation.link)}
+    if (np.diff(tail.id_text[0]) == 0).any():
+        in_keys.update(tail.categories)
+    if not (lost := columns & in_keys):
         return
-    facts.keyed, facts.keyed_from = sorted(set(facts.keyed) - lost), float(tail.times.min())
-    _file_keys(state, tail.take(np.lexsort((tail.serials, tail.times))))
+    facts.keyed = sorted(set(facts.keyed) - lost)
+    if state.db.execute("SELECT 1 FROM legs").fetchone():
+        facts.keyed_from = float(np.nextafter(facts.clock, np.inf))
+    else:
+        facts.keyed_from = float(tail.times.min())
+        _file_keys(state, tail.take(np.lexsort((tail.serials, tail.times))))
 
 
 def _file_keys(state: State, rows: Rows, is_piped: bool = False) -> np.ndarray:
