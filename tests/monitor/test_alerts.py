@@ -80,6 +80,45 @@ def test_a_verdict_counts_from_its_time(monitor, subject, time, n_alerts):
     assert len(on(monitor.alerts(), "p5", "habit")) == n_alerts
 
 
+def test_a_node_that_a_table_clears_again_has_its_second_alert_closed(monitor):
+    for nth, prefix in enumerate("abc"):
+        known = {"node": ["p5"] * nth, "label": [0] * nth, "time": [day(22), day(24)][:nth]}
+        monitor.update(numbered(spree("p5", 21 + 2 * nth, nth), prefix), known=known if nth else None)
+    assert len(on(monitor.alerts(), "p5", "habit")) == 3
+
+
+def test_a_verdict_on_an_event_leaves_alone_the_alert_on_its_namesake(log, save):
+    history = between(log, 0, HISTORY).drop(columns="transaction_id")
+    with oddnode.Monitor(oddnode.Auto().fit(oddnode.read_graph(history))) as monitor:
+        monitor.update(history, sweep=False)
+        for card, at, nth in (("p6", 21, 0), ("p5", 22, 0), ("p5", 23, 1)):
+            known = {"event": ["p6 > p shop 2 at 2026-03-23T03:10:00 for 2271.59"]} if nth else None
+            monitor.update(save("today.csv", spree(card, at, nth), age=3600 - at), known=known)
+        assert len(on(monitor.alerts(), "p5", "habit")) == 1
+        monitor.update(save("today.csv", spree("p6", 24, 1)))
+        assert len(on(monitor.alerts(), "p6", "habit")) == 2
+
+
+@pytest.mark.parametrize("form", ["bank.verdicts", "export.csv"])
+def test_a_verdict_with_a_date_closes_an_alert_in_a_log_of_steps(log, tmp_path, form):
+    def in_hours(rows):
+        return rows.assign(time=(rows.time - day(0)) // pd.Timedelta(hours=1))
+
+    graph = oddnode.read_graph(history := in_hours(between(log, 0, 23)))
+    review = oddnode.Review(model := oddnode.Auto().fit(graph), graph, tmp_path / "bank.verdicts")
+    review.judge("bad card", True), review.export(tmp_path / "export.csv")
+    with oddnode.Monitor(model) as monitor:
+        monitor.update(history, sweep=False)
+        monitor.update(in_hours(numbered(spree("bad card", 24, 1), "b")), known=tmp_path / form)
+        assert len(on(monitor.alerts(), "bad card", "habit")) == 2
+
+
+def test_verdicts_that_match_no_node_are_remarked_on(monitor):
+    [note] = monitor.update([], known={"P-5": False}).notes
+    assert "'P-5'" in note
+    assert monitor.update([], known={"p5": False, "closed account": True}).notes == ()
+
+
 @pytest.mark.parametrize(("odds", "n_alerts"), [(2, 0), (4, 1)])
 def test_a_flag_at_about_even_odds_raises_no_alert(model, log, monkeypatch, odds, n_alerts):
     def at_those_odds(*arguments):
@@ -119,6 +158,28 @@ def test_a_refit_that_reads_other_categories_learns_habits_again_from_the_tail(m
         fresh.update(between(log, 0, HISTORY), sweep=False)
         ours, theirs = (each.update(between(log, HISTORY, 23), sweep=False).events for each in (again, fresh))
     np.testing.assert_array_equal(ours["score"], theirs["score"])
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ({}, {"ignore": ["country"]}),
+        ({"ignore": ["country"]}, {}),
+        ({"ignore": ["device"]}, {"link_on": ["device"]}),
+        ({"link_on": ["device"]}, {"ignore": ["device"]}),
+    ],
+)
+def test_a_refit_that_reads_other_columns_takes_no_row_again(before, after, tmp_path):
+    log = in_order(life(days=45, people=30)).drop(columns=["label", "transaction_id"])
+    log["device"] = "d" + log.payer
+    for options, stop in ((before, 42), (after, 43), (after, 44)):
+        rows = between(log, 0, stop)
+        with oddnode.Monitor(
+            oddnode.Auto().fit(oddnode.read_graph(rows, **options)), tmp_path / "s"
+        ) as monitor:
+            update = monitor.update(rows, sweep=True)
+        assert update.n_skipped == (0 if stop == 42 else len(between(log, 0, stop - 1)))
+        assert update.n_events > update.n_late == 0
 
 
 @pytest.mark.parametrize(

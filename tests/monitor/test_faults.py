@@ -11,7 +11,7 @@ import pytest
 from streams import HISTORY, between, by_id, day, frame
 
 import oddnode
-from oddnode.monitor import read_alerts
+from oddnode.monitor import following, read_alerts
 from oddnode.monitor.monitor import TAIL_DAYS
 
 
@@ -43,17 +43,72 @@ def test_like_rows_without_ids_count_as_often_as_one_table_has_them(log, save):
         assert monitor.update(twice.assign(country="ES"), sweep=False).n_events == 2
 
 
-def test_the_legs_of_a_transfer_are_one_event_though_they_come_apart(log):
-    log = log[:900].drop(columns=["transaction_id", "status"])
+def piped(monitor, monkeypatch, *arrivals):
+    """The events that it takes from a pipe whose lines arrive in these groups."""
+    monkeypatch.setattr(following, "_whole_lines", lambda: map(list, arrivals))
+    return pd.concat(frame(update.events) for update in following.follow_lines(monitor, None))
+
+
+@pytest.mark.parametrize(("dropped", "rows"), [(["transaction_id"], [1, 2, 3, 4, 5]), ([], [1, 2])])
+def test_like_rows_of_a_pipe_count_as_in_one_table_wherever_it_pauses(log, monkeypatch, dropped, rows):
+    log = log[:900].drop(columns=dropped)
+    model = oddnode.Auto().fit(oddnode.read_graph(log))
+    header, one, other = log[:2].to_csv(index=False).encode().splitlines(keepends=True)
+    with oddnode.Monitor(model) as monitor:
+        events = piped(monitor, monkeypatch, [header, one], [other, one, one], [one])
+        assert sorted(events.row) == rows
+        assert set(events.table) == {"standard input"}
+        assert monitor.update(log.iloc[[0, 1, 0, 0, 0]]).n_events == 0
+
+
+@pytest.mark.parametrize("start", [b"", b"# exported on Monday\n"])
+def test_a_pipes_header_serves_every_batch(model, log, monkeypatch, start):
+    *head, one, other = (start + log[:2].to_csv(index=False).encode()).splitlines(keepends=True)
+    events = piped(oddnode.Monitor(model), monkeypatch, head[:1], [*head[1:], one], [other])
+    assert (events.row.tolist(), events.id.tolist()) == ([1, 2], ["t0", "t1"])
+
+
+def ledger(log):
+    """Its debits, and its credits, which settle 20 hours later."""
+    log = log.drop(columns=["transaction_id", "status"])
     debits = log.rename(columns={"payer": "account", "payee": "counterparty"}).assign(direction="DR")
     credits = log.rename(columns={"payee": "account", "payer": "counterparty"}).assign(direction="CR")
-    credits = credits.assign(time=credits.time + pd.Timedelta(hours=20))[debits.columns]
+    return debits, credits.assign(time=credits.time + pd.Timedelta(hours=20))[debits.columns]
+
+
+def test_the_legs_of_a_transfer_are_one_event_though_they_come_apart(log):
+    debits, credits = ledger(log := log[:900])
     with oddnode.Monitor(oddnode.Auto().fit(oddnode.read_graph(pd.concat([debits, credits])))) as monitor:
         first, second = (monitor.update(legs, sweep=False) for legs in (debits[:800], credits))
     assert (first.n_events, second.n_events, second.n_skipped) == (800, 100, 800)
     assert set(zip(second.events["source"], second.events["target"], strict=True)) == set(
         zip(log.payer[800:], log.payee[800:], strict=True)
     )
+
+
+def test_exports_of_a_ledgers_last_weeks_repeat_no_transfer(log):
+    debits, credits = ledger(log[::8])
+    both = pd.concat([debits, credits]).sort_values("time")
+    with oddnode.Monitor(oddnode.Auto().fit(oddnode.read_graph(between(both, 0, HISTORY)))) as monitor:
+        updates = [monitor.update(between(both, at, HISTORY + at), sweep=False) for at in range(3)]
+    assert sum(update.n_events for update in updates) == len(between(debits, 0, HISTORY + 2))
+
+
+def test_a_refit_that_drops_a_column_takes_no_leg_again(log, tmp_path):
+    debits, credits = ledger(log[::8])
+    both = pd.concat([debits, credits]).sort_values("time")
+    for ignored, stop in (([], HISTORY), (["country"], HISTORY + 1)):
+        model = oddnode.Auto().fit(oddnode.read_graph(rows := between(both, 0, stop), ignore=ignored))
+        with oddnode.Monitor(model, tmp_path / "ledger.state") as monitor:
+            update = monitor.update(rows, sweep=False)
+    assert update.n_events == len(between(debits, HISTORY, HISTORY + 1))
+
+
+def test_credits_that_a_corrected_old_export_adds_are_new(log):
+    debits, credits = ledger(log[::8])
+    with oddnode.Monitor(oddnode.Auto().fit(oddnode.read_graph(pd.concat([debits, credits])))) as monitor:
+        monitor.update(debits[3:], sweep=False)
+        assert monitor.update(pd.concat([credits[:3], debits[3:9]]), sweep=False).n_events == 3
 
 
 def test_a_late_row_is_scored_and_counted(monitor, log):
@@ -106,6 +161,11 @@ def test_a_bad_batch_is_refused_whole(monitor, log, save, column, cell, message)
     assert "\n" not in str(refusal.value)
     assert contents(monitor) == before
     assert monitor.update(good, sweep=False).n_events == len(between(log, HISTORY, 21))
+
+
+def test_a_list_that_is_not_all_rows_is_refused(monitor, log):
+    with pytest.raises(oddnode.OddnodeError, match="mixes rows"):
+        monitor.update([log.iloc[-1].to_dict(), None])
 
 
 def test_a_packed_file_that_is_cut_is_refused(monitor, log, tmp_path):

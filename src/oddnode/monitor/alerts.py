@@ -1,6 +1,7 @@
 """From evidence to alerts: what is new, what joins an open alert, and what was said before."""
 
 import json
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import closing
 from typing import Any, NamedTuple
@@ -10,6 +11,7 @@ import numpy as np
 from oddnode.atomic import PathLike
 from oddnode.explain.table import time_column
 from oddnode.io import verdicts
+from oddnode.kernels.keys import keys_of
 from oddnode.monitor.roster import View
 from oddnode.monitor.rows import Rows
 from oddnode.monitor.state import State
@@ -21,8 +23,6 @@ COLUMNS = ("alert", "node", "kind", "start", "end", "raised", "score", "reason",
 _HEAR_VERDICT = """INSERT INTO verdicts VALUES (:node, :anomalous, coalesce(:time, :now))
     ON CONFLICT (node) DO UPDATE SET anomalous = :anomalous, time = excluded.time
     WHERE anomalous != :anomalous OR time != :time"""
-_CLOSE_BY_EVENT = """UPDATE alerts SET closed = true WHERE "end" >= ? AND NOT closed AND EXISTS (
-    SELECT 1 FROM json_each(events) WHERE value IN (SELECT value FROM json_each(?)))"""
 
 
 class Sighting(NamedTuple):
@@ -100,16 +100,12 @@ def _with_news(
 ) -> _Alert:
     """The open alert with these events added, or a new one. Its reason is that of its strongest moment."""
     node, kind, score, reason, _, rule = sighting
-    (start, end), facts = _period(state, rows, news), state.facts
-    names = rows.names(news[:_MOST_EVENTS])
+    facts, names = state.facts, rows.names(news[:_MOST_EVENTS])
+    start, end = _period(state, rows, news)
     raised, serial = facts.clock, int(rows.serials[news].max(initial=0))
     if old:
-        start, end, raised, names = (
-            min(start, old.start),
-            max(end, old.end),
-            old.raised,
-            json.loads(old.events) + names,
-        )
+        start, end, raised = min(start, old.start), max(end, old.end), old.raised
+        names = json.loads(old.events) + names
         score, reason = (score, reason) if score >= old.score else (old.score, old.reason)
     events = json.dumps(list(dict.fromkeys(names))[:_MOST_EVENTS])
     return _Alert(
@@ -130,26 +126,45 @@ def is_reported(state: State, node: str, serial: int) -> bool:
     return bool(state.db.execute(query, [node, serial]).fetchall())
 
 
-def hear_verdicts(state: State, view: View, known: Any, now: float) -> None:
+def hear_verdicts(state: State, view: View, known: Any, now: float) -> tuple[str, ...]:
     """A verdict on an event closes the alerts that hold it. One on a node answers all up to some time.
 
     That is the end of the evidence that it was given on, or else its own, or else when it is first heard.
+    Returns a note if the verdicts seem to be about another log.
     """
-    heard, cells = verdicts.read(known, view.graph, partial=True), []
+    heard = verdicts.read(known, view.graph, partial=True)
     for node, verdict in heard.nodes.items():
-        stated = [time for time in (verdict.latest, verdict.time) if not np.isnan(time)]
-        cells.append(
-            {"node": node, "anomalous": bool(verdict.anomalous), "time": next(iter(stated), None), "now": now}
-        )
-    state.db.executemany(_HEAR_VERDICT, cells)
+        time = next((time for time in (verdict.latest, verdict.time) if not np.isnan(time)), None)
+        cells = {"node": node, "anomalous": bool(verdict.anomalous), "time": time, "now": now}
+        state.db.execute(_HEAR_VERDICT, cells)
     due = [
         event
         for event, verdict in heard.events.items()
         if verdict.evidence or not verdict.time > state.facts.clock
     ]
-    if rows := [row for own in verdicts.locate_events(view.graph, due).values() for row in own]:
-        names = json.dumps(view.rows.names(view.positions[rows]))
-        state.db.execute(_CLOSE_BY_EVENT, [now - OPEN_DAYS * state.facts.day, names])
+    if judged := [row for own in verdicts.locate_events(view.graph, due).values() for row in own]:
+        _close_holders(state, view.rows, view.positions[judged], since=now - OPEN_DAYS * state.facts.day)
+    if (
+        heard.nodes
+        and (view.graph.locate(heard.nodes) < 0).all()
+        and not state.knows_any(keys_of(heard.nodes))
+    ):
+        return (
+            f"No verdict is on a node seen so far. One is on {next(iter(heard.nodes))!r}: check the ids.",
+        )
+    return ()
+
+
+def _close_holders(state: State, rows: Rows, positions: np.ndarray, since: float) -> None:
+    """Close the alerts that hold these events. Times count too, as `today.csv:17` is another each day."""
+    times_of = defaultdict(list)
+    for name, time in zip(rows.names(positions), rows.times[positions].tolist(), strict=True):
+        times_of[name].append(time)
+    query = 'SELECT rowid, start, "end", events FROM alerts WHERE "end" >= ? AND NOT closed'
+    for rowid, start, end, names in state.db.execute(query, [since]).fetchall():
+        times = [time for name in json.loads(names) for time in times_of.get(name, ())]
+        if any(np.isnan(time) or start <= time <= end for time in times):
+            state.db.execute("UPDATE alerts SET closed = true WHERE rowid = ?", [rowid])
 
 
 def alerts_since(state: State, batch: int, *more: str) -> dict[str, np.ndarray]:

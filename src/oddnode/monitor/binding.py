@@ -9,13 +9,13 @@ from oddnode.detectors.auto import Auto
 from oddnode.errors import OddnodeError
 from oddnode.graph.column import name_key
 from oddnode.kernels.keys import keys_of
-from oddnode.monitor.rows import BadBatch, Rows
+from oddnode.monitor.rows import UNREAD, BadBatch, Rows
+from oddnode.monitor.seen import stop_keying
 from oddnode.monitor.state import State
 
 _NUMBERED = re.compile(r"(|.* )0*([0-9]+)")  # after its type, if it has one in front
 _WIDTHS = range(1, 35)  # up to the longest IBAN
 _PROBED, _FEWEST_PROBED = 20, 4
-_UNREAD = ("ignore", "label")
 _ROLE_OF_OPTION = {
     **{f"{role}_column": role for role in ("source", "target", "time", "amount", "currency", "id")},
     **{key: key for key in ("type_column", "name_column", "encoding", "ignore")},
@@ -33,20 +33,21 @@ def bind(state: State, model: Auto, layout: str) -> bool:
     ends = [
         [name_key(name) for name in sorted(roles) if roles[name] in ("source", "target")] for roles in tables
     ]
-    landmarks = np.asarray(model.landmarks_, np.uint64).view(np.int64).tolist()
+    read = {name for roles in tables for name, role in roles.items() if role not in UNREAD}
+    busiest = np.asarray(model.landmarks_, np.uint64)
+    landmarks = busiest.view(np.int64).tolist()
     if facts.n_events:
         has_other_ends = bool(ends and facts.ends) and not any(pair in facts.ends for pair in ends)
-        has_other_nodes = set(landmarks).isdisjoint(facts.landmarks) and not state.knows_any(landmarks)
+        has_other_nodes = set(landmarks).isdisjoint(facts.landmarks) and not state.knows_any(busiest)
         if has_other_ends or has_other_nodes:
             raise OddnodeError(
                 f"{state.name} belongs to a model of another log, with other "
                 f"{'columns' if has_other_ends else 'nodes'}. Give that model, or a new state."
             )
+        if tables and (unread := set(facts.keyed) - read):
+            stop_keying(state, unread)
     else:
-        facts.day = model.day
-        facts.keyed = sorted(
-            {name for roles in tables for name, role in roles.items() if role not in _UNREAD}
-        )
+        facts.day, facts.keyed = model.day, sorted(read)
     is_stale = bool(facts.n_events) and layout != facts.layout
     facts.ends, facts.landmarks, facts.layout = ends, landmarks, layout
     return is_stale
@@ -61,13 +62,11 @@ def check_ids(state: State, rows: Rows) -> None:
     numbered = [match for match in map(_NUMBERED.fullmatch, some) if match]
     if len(numbered) < _FEWEST_PROBED or not state.facts.n_events:
         return
-
-    def knows_any(ids: list[str]) -> bool:
-        return state.knows_any(keys_of(ids).view(np.int64).tolist())
-
-    unknown = [match for match in numbered if not knows_any([match[0]])]
+    unknown = [match for match in numbered if not state.knows_any(keys_of([match[0]]))]
     respelt = [
-        match[0] for match in unknown if knows_any([match[1] + match[2].zfill(width) for width in _WIDTHS])
+        match[0]
+        for match in unknown
+        if state.knows_any(keys_of(match[1] + match[2].zfill(width) for width in _WIDTHS))
     ]
     if 2 * len(respelt) > len(numbered):
         raise BadBatch(
@@ -100,7 +99,7 @@ def described(model: Auto, given: dict[str, Any] | None) -> dict[str, Any] | Non
 
 def _agrees(entry: dict[str, Any], fitted: dict[str, Any]) -> bool:
     roles = {name_key(name): role for name, role in fitted.get("columns", {}).items()}
-    stated = {name_key(name): role for name, role in entry.get("columns", {}).items() if role not in _UNREAD}
+    stated = {name_key(name): role for name, role in entry.get("columns", {}).items() if role not in UNREAD}
     return entry.get("sql") == fitted.get("sql") and stated.items() <= roles.items()
 
 

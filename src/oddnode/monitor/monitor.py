@@ -115,17 +115,21 @@ class Monitor:
 
     def _take(self, batch: Batch, known: Any, sweep: bool | None) -> Update:
         state, facts, clock = self._state, self._state.facts, self._state.facts.clock
-        rows, n_skipped, n_late = self._admit(batch.rows)
+        rows, is_new = self._admit(batch)
+        n_skipped = batch.n_skipped + int(np.count_nonzero(batch.rows.is_first & ~is_new))
+        n_late = int(np.count_nonzero(rows.is_first & (rows.times < clock)))
         for file, n_rows in batch.sources:
             files.remember(state, file, n_rows)
         if sweep is None:
             sweep = len(rows) >= _SWEEP_EVENTS or facts.clock >= facts.swept_clock + _SWEEP_DAYS * facts.day
         applies_rules = (sweep or len(rows) > 0) and any(self._sections())  # which may be new, if no row is
-        sweep, view = sweep and facts.n_events > facts.swept_events, None
+        sweep = sweep and facts.n_events > facts.swept_events
+        view = None
         if facts.n_events and (sweep or applies_rules or known is not None):
             view = self._intake.roster().view(Rows.joined([state.tail(), rows]))
+        notes = batch.notes
         if view and known is not None:
-            hear_verdicts(state, view, known, now=clock if np.isfinite(clock) else facts.clock)
+            notes += hear_verdicts(state, view, known, now=clock if np.isfinite(clock) else facts.clock)
         facts.n_batches += 1
         rows = self._judge(rows, view, sweep) if len(rows) or view else rows
         alerts = alerts_since(state, facts.n_batches)
@@ -134,25 +138,24 @@ class Monitor:
         elif self._keeps_scores_from is not None:
             state.db.execute("DELETE FROM scores WHERE batch < ?", [self._keeps_scores_from])
             state.db.execute("INSERT INTO scores VALUES (?, ?)", [facts.n_batches, sealed(rows.pack())])
-        return Update(rows, alerts, batch.n_skipped + n_skipped, n_late, batch.notes)
+        return Update(rows, is_new, alerts, n_skipped, n_late, notes)
 
-    def _admit(self, rows: Rows) -> tuple[Rows, int, int]:
-        """The rows never seen, numbered as they arrive; how many were seen; and how many are late."""
-        facts = self._state.facts
+    def _admit(self, batch: Batch) -> tuple[Rows, np.ndarray]:
+        """The rows never seen, numbered as they arrive, and which of the batch's events those are."""
+        rows, facts = batch.rows, self._state.facts
         if not len(rows):
-            return replace(rows, dated=facts.dated), 0, 0
+            return replace(rows, dated=facts.dated), np.zeros(0, bool)
         if not facts.n_events:
             facts.dated, facts.swept_clock = rows.dated, float(rows.times[0])
             facts.keyed = sorted({*facts.keyed, *rows.values, *rows.categories})
         _check_times(rows, facts.dated, facts.clock, TAIL_DAYS * facts.day)
         check_ids(self._state, rows)
-        is_new, is_first = take_unseen(self._state, rows), rows.is_first
-        n_late = np.count_nonzero(is_first & is_new & (rows.times < facts.clock))
+        is_new = take_unseen(self._state, rows, batch.is_piped)
         rows = rows if is_new.all() else rows.take(np.flatnonzero(is_new))
         rows = replace(rows, marks=rows.marks % DEBIT, serials=np.arange(1, len(rows) + 1) + facts.n_events)
         facts.n_events += len(rows)
         facts.clock = float(rows.times.max(initial=facts.clock))
-        return rows, int(np.count_nonzero(is_first & ~is_new)), int(n_late)
+        return rows, is_new
 
     def _sections(self) -> tuple[list[Section], list[Section]]:
         """The rules, and the allowances."""
@@ -162,7 +165,8 @@ class Monitor:
     def _judge(self, rows: Rows, view: View | None, sweep: bool) -> Rows:
         """Score the new rows, and record what habits, rules and patterns make of them and of the tail."""
         state, facts = self._state, self._state.facts
-        view = view and view._replace(graph=with_rules(view.graph, *self._sections()))
+        if view:
+            view = view._replace(graph=with_rules(view.graph, *self._sections()))
         scores, reasons = self._habit_scores(rows, view) if len(rows) else (np.empty(0), {})
         if view and view.graph.rules:
             self._apply_rules(view, rows, scores, reasons)
@@ -220,7 +224,8 @@ def _check_times(rows: Rows, dated: bool, clock: float, longest_gap: float) -> N
         raise BadBatch(f"{rows.place(at)} has no time. Give it one, or take the row out.")
     if rows.dated != dated:
         raise OddnodeError("This state has dates and these rows have steps, or the reverse. Use a new state.")
-    if dated and rows.times[-1] > (horizon := max(time.time(), clock) + longest_gap):
+    horizon = max(time.time(), clock) + longest_gap
+    if dated and rows.times[-1] > horizon:
         gaps = np.diff(rows.times, prepend=clock if np.isfinite(clock) else rows.times[0])
         if len(leaps := np.flatnonzero((gaps > longest_gap) & (rows.times > horizon))):
             when = on_calendar(rows.times[leaps[0]]) or "beyond the calendar"

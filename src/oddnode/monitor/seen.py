@@ -1,5 +1,7 @@
 """Which rows were taken before. A row's key is filed under its time, so no check reads the whole past."""
 
+import json
+
 import numpy as np
 
 from oddnode.graph.events import NO_SOURCE, NO_TARGET
@@ -12,11 +14,40 @@ from oddnode.monitor.state import State, sealed
 _PIECE = 1 << 15  # bytes of keys that share a time, beyond which they are not rewritten to add more
 
 
-def take_unseen(state: State, rows: Rows) -> np.ndarray:
+def take_unseen(state: State, rows: Rows, is_piped: bool = False) -> np.ndarray:
     """Remember these rows. Returns which events are new."""
+    is_new = _file_keys(state, rows, is_piped) & (rows.times >= state.facts.keyed_from)
+    is_new &= ~_are_cut_from_their_debits(state, rows, is_new)
+    return is_new & ~_take_legs(state, rows, is_new)
+
+
+def stop_keying(state: State, columns: set[str]) -> None:
+    """Key the tail anew without these columns. Older rows cannot be, so all that old count as seen.
+
+    Nor can a ledger's, since the tail has its transfers and not their legs.
+    """
+    facts, tail = state.facts, state.tail()
+    in_keys = {*tail.values, *(relation.name for relation in tail.relations if relation.link)}
+    if (np.diff(tail.id_text[0]) == 0).any():
+        in_keys.update(tail.categories)
+    if not (lost := columns & in_keys):
+        return
+    facts.keyed = sorted(set(facts.keyed) - lost)
+    if state.db.execute("SELECT 1 FROM legs").fetchone():
+        facts.keyed_from = float(np.nextafter(facts.clock, np.inf))
+    else:
+        facts.keyed_from = float(tail.times.min())
+        _file_keys(state, tail.take(np.lexsort((tail.serials, tail.times))))
+
+
+def _file_keys(state: State, rows: Rows, is_piped: bool = False) -> np.ndarray:
+    """Which events are of a row whose key was not there yet."""
     is_first = rows.is_first
     firsts = np.flatnonzero(is_first)
     keys, times = np.add.reduceat(_event_keys(rows, state.facts.keyed), firsts), rows.times[firsts]
+    if is_piped:
+        lacks_id = np.diff(rows.id_text[0])[firsts] == 0
+        keys[lacks_id] += _count_piped_twins(state, keys[lacks_id])
     is_new = _tell_twins_apart(keys, rows.tables.codes[firsts])
     for day, span in state.days(times):
         query = "SELECT keys FROM seen WHERE day = ? AND last >= ? AND first <= ?"
@@ -26,12 +57,14 @@ def take_unseen(state: State, rows: Rows) -> np.ndarray:
             is_new[span] &= ~np.isin(keys[span], known)
         if len(own := times[span][is_new[span]]):
             _remember(state, day, own[0], own[-1], keys[span][is_new[span]].astype("<u8").tobytes())
-    is_new = is_new[np.cumsum(is_first) - 1]
-    return is_new & ~_take_legs(state, rows, is_new)
+    return is_new[np.cumsum(is_first) - 1]
 
 
 def _event_keys(rows: Rows, keyed: list[str]) -> np.ndarray:
-    """From an event's ends, time, numbers and id. Without an id, its categories count too."""
+    """From an event's ends, time, numbers and id. Without an id, its categories count too.
+
+    Only the `keyed` columns count, so that a row stays the same under a model that reads more of it.
+    """
     numbers, levels = np.zeros(len(rows), np.uint64), np.zeros(len(rows), np.uint64)
     for name, column in rows.values.items():
         if name in keyed:
@@ -50,6 +83,8 @@ def _event_keys(rows: Rows, keyed: list[str]) -> np.ndarray:
         identity,
     ):
         mix_into(keys, words)
+    is_later_link = np.array([each.link and each.name not in keyed for each in rows.relations])
+    keys[is_later_link[rows.relation_codes] & ~rows.is_first] = 0
     return keys
 
 
@@ -73,6 +108,18 @@ def _tell_twins_apart(keys: np.ndarray, tables: np.ndarray) -> np.ndarray:
     return is_new
 
 
+def _count_piped_twins(state: State, keys: np.ndarray) -> np.ndarray:
+    """How often each came in the pipe's earlier batches. A pipe is one table, wherever its writer pauses."""
+    signed = keys.view(np.int64).tolist()
+    state.db.execute("CREATE TEMP TABLE IF NOT EXISTS piped (key INTEGER PRIMARY KEY, n INTEGER NOT NULL)")
+    query = "SELECT key, n FROM piped WHERE key IN (SELECT value FROM json_each(?))"
+    counts = dict(state.db.execute(query, [json.dumps(signed)]).fetchall())
+    state.db.executemany(
+        "INSERT INTO piped VALUES (?, 1) ON CONFLICT (key) DO UPDATE SET n = n + 1", zip(signed)
+    )
+    return np.array([counts.get(key, 0) for key in signed], np.uint64)
+
+
 def _remember(state: State, day: int, first: float, last: float, keys: bytes) -> None:
     """Keys with the same span share a piece, or a log with dates alone would have one for each row."""
     query = "SELECT rowid, keys FROM seen WHERE day = ? AND last = ? AND first = ? AND length(keys) < ?"
@@ -81,6 +128,18 @@ def _remember(state: State, day: int, first: float, last: float, keys: bytes) ->
         state.db.execute("UPDATE seen SET keys = ? WHERE rowid = ?", [piece, found[0]])
     else:
         state.db.execute("INSERT INTO seen VALUES (?, ?, ?, ?)", [day, first, last, sealed(keys)])
+
+
+def _are_cut_from_their_debits(state: State, rows: Rows, is_new: np.ndarray) -> np.ndarray:
+    """The credits at the start of an export that runs from long ago to now, over rows seen before.
+
+    Earlier exports held their debits too, so the reader left them out, and those debits wait no longer.
+    """
+    if is_new.all() or not rows.dated or rows.times[-1] < state.facts.clock:
+        return np.zeros(len(rows), bool)
+    is_credit = rows.marks & (CREDIT | NO_SOURCE | NO_TARGET) == CREDIT
+    start = rows.times[0]
+    return is_credit & (rows.times <= start + SETTLING) & (rows.times < state.facts.clock - SETTLING)
 
 
 def _take_legs(state: State, rows: Rows, is_new: np.ndarray) -> np.ndarray:

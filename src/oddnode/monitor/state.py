@@ -58,7 +58,7 @@ CREATE TABLE scores (batch INTEGER PRIMARY KEY, rows BLOB NOT NULL);
 
 @dataclass
 class Facts:
-    """All that is not a table. The first model sets `dated`, `day` and `keyed` for good."""
+    """All that is not a table. The first model sets `dated` and `day` for good, and `keyed` only shrinks."""
 
     dated: bool = False
     day: float = 0
@@ -72,6 +72,7 @@ class Facts:
     n_alerts: int = 0
     swept_clock: float = -np.inf  # the clock, and the number of events, at the last search for patterns
     swept_events: int = 0
+    keyed_from: float = -np.inf  # older rows have keys with a column that is no longer read
 
 
 class State:
@@ -158,9 +159,9 @@ class State:
         query = "INSERT INTO nodes VALUES (?, ?) ON CONFLICT (key) DO UPDATE SET summary = excluded.summary"
         self.db.executemany(query, cells)
 
-    def knows_any(self, keys: list[int]) -> bool:
+    def knows_any(self, keys: np.ndarray) -> bool:
         query = "SELECT 1 FROM json_each(?) wanted JOIN nodes ON nodes.key = wanted.value LIMIT 1"
-        return bool(self.db.execute(query, [json.dumps(keys)]).fetchall())
+        return bool(self.db.execute(query, [json.dumps(keys.view(np.int64).tolist())]).fetchall())
 
     def days(self, times: np.ndarray) -> Iterator[tuple[int, slice]]:
         """Each day of these sorted times, with its rows."""

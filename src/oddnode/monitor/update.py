@@ -29,7 +29,7 @@ class Update:
     n_late : int
         The new rows that are older than an event of an earlier batch. They are scored like any other.
     notes : tuple of str
-        Which files were seen before, and which are still being written.
+        Which files were seen before or are still being written, and what else was passed over.
 
     Examples
     --------
@@ -41,6 +41,7 @@ class Update:
     """
 
     _scored: Rows
+    _is_new: np.ndarray  # for each event of the batch
     alerts: dict[str, np.ndarray]
     n_skipped: int = 0
     n_late: int = 0
