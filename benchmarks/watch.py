@@ -19,7 +19,7 @@ import numpy as np
 import pyarrow as pa
 
 import oddnode
-from oddnode.detectors.auto.habits import SUMMARY
+from oddnode.detectors.auto.habits import FASHION, SUMMARY
 from oddnode.io.loading import read_again
 from oddnode.monitor import backtest
 from oddnode.monitor.rows import Rows
@@ -80,7 +80,7 @@ def pace(options, folder):
     rows = Rows.of(read_again(model.description_, [batches[0]]))[0]
     summaries, rates = np.zeros(len(rows.nodes), SUMMARY), {}
     rates["scores of rows already read"] = n / np.min(
-        [timed(model.habits.judge, rows, summaries, rows.node_keys) for _ in range(3)], 0
+        [timed(model.habits.judge, rows, summaries, rows.node_keys, np.zeros(1, FASHION)) for _ in range(3)], 0
     )
     with oddnode.Monitor(model, folder / "pace.state") as monitor:
         monitor.update(history, sweep=False)

@@ -1,6 +1,7 @@
 """Habits: an event against its node's own past."""
 
 from types import SimpleNamespace
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -144,14 +145,16 @@ def arriving(events, rows):
 
 @settings(max_examples=10)
 @given(st.lists(st.integers(0, 6000), max_size=5))
-def test_a_stream_in_any_batches_gives_the_evidence_of_the_whole_log(cards, cuts):
+def test_but_for_fashion_a_stream_in_any_batches_gives_the_evidence_of_the_whole_log(cards, cuts):
     _, graph, model = cards
     events, habits = graph.events, model.habits
     order = np.argsort(events.times, kind="stable")[:6000]
     summaries, keys = np.zeros(graph.n_nodes, SUMMARY), keys_of(graph.ids)
-    batches = [
-        habits.judge(arriving(events, rows), summaries, keys) for rows in np.split(order, sorted(cuts))
-    ]
+    with mock.patch.object(arrivals, "follow", lambda _, log: np.zeros((len(log.sources), 1), np.float32)):
+        batches = [
+            habits.judge(arriving(events, rows), summaries, keys, None)
+            for rows in np.split(order, sorted(cuts))
+        ]
     streamed = np.concatenate(
         [each.replay("sent", np.arange(len(each.scores)))[2]["own"] for each in batches]
     )

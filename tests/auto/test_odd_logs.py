@@ -14,7 +14,7 @@ import oddnode
 from oddnode import MIDAS, Auto, OddnodeError, event_table, read_graph, score_table
 from oddnode.detectors.auto import KINDS, Kind, Measure
 from oddnode.detectors.auto.flows.passages import passages_of_money
-from oddnode.detectors.auto.habits import SUMMARY, judging
+from oddnode.detectors.auto.habits import FASHION, SUMMARY, judging
 from oddnode.detectors.auto.timeline import Timeline
 from oddnode.engine.workers import threads
 from oddnode.graph.rules import Allowance
@@ -152,7 +152,8 @@ def test_a_fan_that_ends_in_cash_names_no_payee():
 
 def test_an_arriving_run_is_told_against_what_was_usual_before_it():
     graph, model = fitted()
-    judged = model.habits.judge(graph.events, np.zeros(graph.n_nodes, SUMMARY), keys_of(graph.ids))
+    summaries, fashion = np.zeros(graph.n_nodes, SUMMARY), np.zeros(1, FASHION)
+    judged = model.habits.judge(graph.events, summaries, keys_of(graph.ids), fashion)
     last = np.flatnonzero(graph.events.amounts == 2600)
     usual = re.search(r"usually under \d+", flags(graph, model=model)["p3"])[0]
     assert usual in judged.stories(last)[0] and "3 of 6 declined" in judged.stories(last)[0]

@@ -8,7 +8,7 @@ import numpy as np
 
 from oddnode.atomic import PathLike
 from oddnode.detectors.auto import Auto
-from oddnode.detectors.auto.habits import SUMMARY, Habits, Judged
+from oddnode.detectors.auto.habits import FASHION, SUMMARY, Habits, Judged
 from oddnode.detectors.base import Detector
 from oddnode.engine.workers import threads
 from oddnode.errors import OddnodeError
@@ -28,6 +28,7 @@ from oddnode.spelling import on_calendar
 
 TAIL_DAYS = 30  # three times the longest pattern, so that each has some past to stand out from
 _SWEEP_DAYS, _SWEEP_EVENTS = 0.25, 100  # a search for patterns reads the whole tail, so small batches wait
+_WHOLE_LOG = np.zeros(1, np.uint64)  # the key under which its fashion is kept, among the nodes' summaries
 
 
 class Monitor:
@@ -211,9 +212,10 @@ class Monitor:
 
 def _learn(state: State, habits: Habits, rows: Rows) -> Judged:
     """Judge these rows against their nodes' summaries, and add them to those."""
-    summaries = state.summaries(rows.node_keys, SUMMARY)
-    judged = habits.judge(rows, summaries, rows.node_keys)
+    summaries, fashion = state.summaries(rows.node_keys, SUMMARY), state.summaries(_WHOLE_LOG, FASHION)
+    judged = habits.judge(rows, summaries, rows.node_keys, fashion)
     state.keep_summaries(rows.node_keys, summaries)
+    state.keep_summaries(_WHOLE_LOG, fashion)
     return judged
 
 

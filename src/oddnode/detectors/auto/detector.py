@@ -117,7 +117,7 @@ class Auto(Detector):
             self.state_.pop("day", None)
         for habit in kinds:
             if isinstance(habit, Habit):
-                habit.habits.norms["line"] = habit.line(self.state_["cutoff"])
+                self.state_["kinds"][habit.name]["line"] = habit.line(self.state_["cutoff"])
                 busiest = np.argsort(-graph.degrees, kind="stable")[:_LANDMARKS]
                 self.state_["landmarks"] = keys_of(graph.ids[busiest])
         return evidence

@@ -4,7 +4,7 @@ import numpy as np
 
 from oddnode.detectors.auto.calibration import Measure
 from oddnode.detectors.auto.habits.judging import Habits
-from oddnode.detectors.auto.habits.norms import fit_norms, norms_for
+from oddnode.detectors.auto.habits.norms import fit_norms, norms_for, with_shares_of
 from oddnode.detectors.auto.habits.reading import ENDS, End, Log, categories_of, lists_of, rows_of
 from oddnode.detectors.auto.habits.words import ODD, Words, run_around
 from oddnode.detectors.auto.scales import SAMPLE
@@ -31,7 +31,7 @@ class Habit(Kind):
         What a node receives is others' doing, so that orders it and never flags it.
         """
         events, n_nodes = self.scene.events, self.scene.graph.n_nodes
-        state = norms_for(events, state)
+        state = with_shares_of(events, norms_for(events, state))
         self.habits, self.log, self.words = Habits(state), Log(events, state), Words(events, state)
         self.evidence = {end: allocate(len(events), np.float32) for end in ENDS}
         self.peaks = {end: np.full(n_nodes, -np.inf, np.float32) for end in ENDS}

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from oddnode.detectors.auto.habits.fashion import follow
 from oddnode.detectors.auto.habits.reading import ENDS, End, Log, Rows
 from oddnode.detectors.auto.habits.scoring import judge
 from oddnode.detectors.auto.habits.summary import DETAIL, PAST, Peers
@@ -22,14 +23,21 @@ _KEY_BITS = 30  # that a summary keeps of a key, so that it plus 2 still fits an
 class Judged:
     """New rows' `scores` and `flagged`, and in `suspects` the node whose habit each broke most.
 
-    Making one adds the rows to the `summaries` of their ends. A summary knows its counterparties by their
-    `keys`, which must be the same in every batch.
+    Making one adds the rows to the `summaries` of their ends, and to the log's one `fashion`. A summary knows
+    its counterparties by their `keys`, which must be the same in every batch.
     """
 
     def __init__(
-        self, rows: Rows, summaries: np.ndarray, keys: np.ndarray, norms: Tree, peers: dict[End, Peers]
+        self,
+        rows: Rows,
+        summaries: np.ndarray,
+        keys: np.ndarray,
+        fashion: np.ndarray,
+        norms: Tree,
+        peers: dict[End, Peers],
     ) -> None:
         self._log, self._words, self._peers = Log(rows, norms), Words(rows, norms), peers
+        self._recent_shares = follow(fashion, self._log)
         self._nodes = dict(zip(ENDS, (rows.sources, rows.targets), strict=True))
         self._keys = (keys >> np.uint64(64 - _KEY_BITS)).astype(np.int32)
         self._before = summaries.view(np.uint8).copy()
@@ -88,5 +96,6 @@ class Judged:
         actions = self._log.actions(rows, end)
         places = np.where(actions.nodes < 0, -1, 2 * actions.nodes + np.int32(ENDS.index(end)))
         partners = np.where(actions.partners < 0, -1, self._keys[actions.partners])
-        actions = actions._replace(nodes=places, partners=partners)
+        shares = np.maximum(actions.shares, self._recent_shares[rows])
+        actions = actions._replace(nodes=places, partners=partners, shares=shares)
         return judge(actions, self._peers[end], summaries.view(PAST), details)

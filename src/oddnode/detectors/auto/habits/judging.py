@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from oddnode.detectors.auto.habits.arrivals import Judged
-from oddnode.detectors.auto.habits.norms import norms_for
+from oddnode.detectors.auto.habits.norms import norms_for, with_shares_of
 from oddnode.detectors.auto.habits.portrait import portrait
 from oddnode.detectors.auto.habits.reading import ENDS, End, Log, Rows, lists_of, rows_of
 from oddnode.detectors.auto.habits.scoring import judge
@@ -35,9 +35,9 @@ class Habits:
         meaning = PAST.descr, norms["day"], list(norms["categories"]), norms["links"], norms["priced_by"]
         return f"{zlib.crc32(repr(meaning).encode()):08x}"
 
-    def judge(self, rows: Rows, summaries: np.ndarray, keys: np.ndarray) -> Judged:
-        """Score rows in order of arrival, and add each to the `summaries` of its ends, which are SUMMARYs."""
-        return Judged(rows, summaries, keys, self.norms, self.peers)
+    def judge(self, rows: Rows, summaries: np.ndarray, keys: np.ndarray, fashion: np.ndarray) -> Judged:
+        """Score rows in order of arrival, and add each to the SUMMARYs of its ends and to the one FASHION."""
+        return Judged(rows, summaries, keys, fashion, self.norms, self.peers)
 
     def evidence(self, events: Events, end: End) -> Iterator[tuple[np.ndarray | slice, np.ndarray]]:
         """Some whole nodes' rows at a time, with the evidence against each as this end sees it."""
@@ -83,7 +83,7 @@ class Habits:
 
     def reasons(self, events: Events, rows: np.ndarray) -> Iterator[tuple[int, int, str]]:
         """Each of these rows that is odd for its source or else its target, with that node and the words."""
-        norms = norms_for(events, self.norms)
+        norms = with_shares_of(events, norms_for(events, self.norms))
         log, words = Log(events, norms), Words(events, norms)
         for end, nodes in zip(ENDS, (events.sources, events.targets), strict=True):
             for node in np.unique(nodes[rows]).tolist():

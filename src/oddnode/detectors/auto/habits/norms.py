@@ -6,6 +6,7 @@ All of it is plain data, from a sample, and none of it is about any one node.
 import numpy as np
 
 from oddnode.detectors.auto.clock import SECONDS_A_DAY, has_only_dates
+from oddnode.detectors.auto.habits.fashion import RECENT
 from oddnode.detectors.auto.habits.reading import (
     CURRENCY,
     ENDS,
@@ -54,7 +55,7 @@ _POWER = 0.75  # an e-value is (1 − power) / p ** power, a usual calibrator of
 
 
 def fit_norms(events: Events, day: float) -> Tree:
-    rows = np.arange(0, len(events), len(events) // _SAMPLED_EVENTS + 1)
+    rows = _some_rows(events)
     currencies, log_amounts = _currencies(events, rows)
     fitted = {
         name: _category(category, rows, log_amounts) for name, category in categories_of(events).items()
@@ -82,6 +83,23 @@ def fit_norms(events: Events, day: float) -> Tree:
 def norms_for(events: Events, norms: Tree) -> Tree:
     """Without the hour if this log has only dates, since all its events would seem to be at midnight."""
     return norms | {"has_clock": False} if norms["has_clock"] and has_only_dates(events) else norms
+
+
+def with_shares_of(events: Events, norms: Tree) -> Tree:
+    """With each value of a category at least as common as it is in this log, as far as that is long enough."""
+    rows, categories = _some_rows(events), dict(norms["categories"])
+    weight, no_amounts = min(len(rows) / RECENT, 1), np.full(len(rows), np.nan)
+    for name, category in categories_of(events).items():
+        if name in categories and (here := _category(category, rows, no_amounts)):
+            usual, shares = categories[name], dict(categories[name]["shares"])
+            for level, share in here["shares"].items():
+                shares[level] = max(shares.get(level, usual["rare_share"]), weight * share)
+            categories[name] = usual | {"shares": shares}
+    return norms | {"categories": categories}
+
+
+def _some_rows(events: Events) -> np.ndarray:
+    return np.arange(0, len(events), len(events) // _SAMPLED_EVENTS + 1)
 
 
 def _some_nodes_rows(events: Events, end: End) -> np.ndarray:
