@@ -2,11 +2,14 @@
 
 import re
 
+import numpy as np
 import pytest
+from explain.given import flagging
 from web.driving import boxes, expect, in_both_browsers, listed, rows_of, saved, subgraph, title, visit
 from web.shapes import CHAIN, LARGEST_SALE, LONG, MATES, N_SALES, NAMES
 
-from oddnode import write_report
+from oddnode import Graph, write_report
+from oddnode.graph.events import NO_TARGET, Events, Relation
 from oddnode.web import report
 
 pytestmark = pytest.mark.slow
@@ -59,6 +62,21 @@ def test_a_busy_node_shows_its_whole_period_and_true_totals(host, shapes, monkey
     expect(page.locator(".stem", has_text=f"{LARGEST_SALE:,.2f}")).to_have_count(1)
     pair = subgraph(page).edges["buyer5", "market"]
     assert (pair["events"], pair["amount"]) == (100, 990 + LARGEST_SALE)
+
+
+def test_a_busy_case_counts_cash_and_payments_between_its_members_once(host, monkeypatch):
+    monkeypatch.setattr(report, "_EVENTS", 3000)
+    ring = [(one, other) for one in range(5) for other in range(one)]
+    sources, targets = np.array([(5, 5)] * 3000 + ring * 300).T
+    marks = NO_TARGET * (sources == targets)
+    events = Events.from_rows(50, sources, targets, [Relation("log")], times=range(6000), marks=marks)
+    graph = Graph.from_edges(sources, targets, 50, np.arange(50)).replace(events=events)
+    page = host(flagging(graph, range(5)), graph)
+    visit(page, "5")
+    expect(page.locator(".notice")).to_contain_text("of 3,000 events")
+    page.click("#tabs a:has-text('Groups')")
+    expect(page.locator(".totals")).to_have_text("Within the case 3,000 events")
+    expect(page.locator(".notice")).to_contain_text("of 3,000 events")
 
 
 def test_a_node_without_evidence_gets_one_true_sentence_and_no_bar(page):

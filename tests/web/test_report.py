@@ -11,7 +11,7 @@ from oddnode import Graph, OddnodeError, write_report
 from oddnode.datasets.generate import generate
 from oddnode.graph.events import Events, Relation
 from oddnode.web import report
-from oddnode.web.events import latest_events
+from oddnode.web.events import event_counts, latest_events
 
 
 @pytest.fixture
@@ -75,9 +75,11 @@ def test_a_report_that_is_too_large_keeps_the_alerts_and_drops_the_rest(data_of,
 def test_a_nodes_latest_events_are_its_own_and_none_left_out_is_later(rows, most):
     sources, targets, times = np.array(rows).T
     events = Events.from_rows(4, sources, targets, [Relation("log")], times=times)
-    found = latest_events(Graph.from_edges(sources, targets, 4).replace(events=events), 0, most)
-    own = np.concatenate([events.sent(0), events.received(0)])
+    graph = Graph.from_edges(sources, targets, 4).replace(events=events)
+    found = latest_events(graph, 0, most)
+    own = np.union1d(events.sent(0), events.received(0))
     assert set(found) <= set(own)
+    assert event_counts(graph, np.array([0])) == len(own)
     assert sorted(events.times[found]) == sorted(events.times[own])[-most:]
 
 

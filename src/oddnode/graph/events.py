@@ -210,6 +210,11 @@ class Events:
         """How many like events each row stands for."""
         return self._with_role("count")
 
+    @cached_property
+    def loops(self) -> np.ndarray:
+        """For each node, how many events have it at both ends, as cash does."""
+        return np.bincount(self.sources[self.sources == self.targets], minlength=len(self.sent_starts) - 1)
+
     def sent(self, node: int) -> np.ndarray:
         """The events that the node at this position sent, in order of time."""
         return np.arange(self.sent_starts[node], self.sent_starts[node + 1])

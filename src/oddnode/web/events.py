@@ -26,11 +26,11 @@ def log_facts(graph: Graph) -> dict[str, Any]:
 
 
 def event_counts(graph: Graph, nodes: np.ndarray) -> np.ndarray:
-    """How many events each node sent, plus how many it received."""
+    """How many events each node has a part in."""
     if graph.events is None:
         return graph.degrees[nodes]
     sent, received = graph.events.sent_starts, graph.events.received_starts
-    return sent[nodes + 1] - sent[nodes] + received[nodes + 1] - received[nodes]
+    return sent[nodes + 1] - sent[nodes] + received[nodes + 1] - received[nodes] - graph.events.loops[nodes]
 
 
 def latest_events(graph: Graph, node: int, most: int) -> np.ndarray:
@@ -39,9 +39,7 @@ def latest_events(graph: Graph, node: int, most: int) -> np.ndarray:
     if events is None:
         return edge_rows(graph, node, graph.neighbours(node)[:most])
     (start, stop), received = events.sent_starts[node : node + 2].tolist(), events.received(node)
-    rows = np.concatenate(
-        [np.arange(max(start, stop - most), stop), received[max(len(received) - most, 0) :]]
-    )
+    rows = np.union1d(np.arange(max(start, stop - most), stop), received[max(len(received) - most, 0) :])
     if len(rows) > most and events.times is not None:
         return rows[np.argsort(events.times[rows], kind="stable")[-most:]]
     return rows[:most]

@@ -69,7 +69,7 @@ def bins_of(graph: Graph, nodes: np.ndarray) -> dict[str, Any] | None:
         "time": json_numbers(np.where(stretches < _BINS, start + step * stretches, np.nan)),
     }
     sums = _sums(events, rows, (np.cumsum(is_used) - 1)[cell], len(directions))
-    return {"step": float(step), "columns": columns | sums}
+    return {"step": float(step), "n_events": len(rows), "columns": columns | sums}
 
 
 def _directions(events: Events, rows: np.ndarray, nodes: np.ndarray) -> np.ndarray:

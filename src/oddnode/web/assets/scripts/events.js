@@ -8,7 +8,7 @@ import { countOfAll, hasArrow, totalsOf } from "./links.js";
 import { extent } from "./numbers.js";
 import { rowsOf } from "./records.js";
 import { about, source } from "./run.js";
-import { directionFor, eventEnds, FIRST_EVENTS } from "./subject.js";
+import { directionFor, eventCounts, FIRST_EVENTS } from "./subject.js";
 import { timeline } from "./timeline.js";
 import { capital, commas, counted, eventNoun, money } from "./words.js";
 
@@ -52,16 +52,15 @@ function totals(flows) {
 
 /** What a hub's size, or a report's limits, leave out of a case, in words, or nothing. */
 export function leftOutOfCase(subject) {
-  const [held, all] = eventEnds(subject);
-  if (held >= all) return "";
-  const share = `${commas(held)} of ${counted(all, eventNoun())}`;
-  if (!subject.details.bins) return `This case shows ${share}.`;
-  return `The table and the choice of partners have ${share}. The totals and the timeline cover them all.`;
+  const [held, all] = eventCounts(subject);
+  return held < all ? `This case shows ${commas(held)} of ${counted(all, eventNoun())}.` : "";
 }
 
 export function partialNotice(subject) {
-  const text = leftOutOfCase(subject);
-  if (!text || !source.live) return text && html("div.notice", beyondReport(text));
+  const leftOut = leftOutOfCase(subject);
+  if (!leftOut) return null;
+  const text = subject.details.bins ? `${leftOut} The totals and the timeline cover them all.` : leftOut;
+  if (!source.live) return html("div.notice", beyondReport(text));
   function loadMore() {
     subject.trail.most = 5 * Math.max(subject.events.length, FIRST_EVENTS);
     return show();

@@ -79,7 +79,7 @@ export async function exportCase(opened) {
     ["behind_reason", marked.has(event.row)],
     ...[...event.own].map(([name, cell]) => [taken.has(name) ? `own_${name}` : name, cell]),
   ];
-  const missing = leftOutOfCase({ ...subject, details: {} });
+  const missing = leftOutOfCase(subject);
   downloadRecords(`case-${subject.name}`, [
     ...subject.members.map((node) => [["record", "node"], ...recordOf(NODE_FIELDS, node)]),
     ...subject.events.map(eventRecord),

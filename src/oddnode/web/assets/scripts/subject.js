@@ -66,15 +66,17 @@ export async function fetchAround(node) {
   return { links: found.links, isPartial: !isComplete(found) };
 }
 
-/** How many ends of its events a case has at hand, and how many there are. */
-export function eventEnds({ members, events }) {
+/** How many of its own events a case has at hand, and how many there are. Two members may share one. */
+export function eventCounts({ members, events, details }) {
   const inside = new Set(members);
-  const held = sum(events.map((event) => inside.has(event.source) + inside.has(event.target)));
-  return [held, sum(members.map((member) => member.n_events))];
+  const sharers = events.map(({ source, target }) => inside.has(source) + (target !== source && inside.has(target)));
+  const held = sharers.filter(Boolean).length;
+  const missing = sum(members.map((member) => member.n_events)) - sum(sharers);
+  return [held, details.bins?.n_events ?? held + missing];
 }
 
 export function isComplete(subject) {
-  const [held, all] = eventEnds(subject);
+  const [held, all] = eventCounts(subject);
   return held >= all;
 }
 
