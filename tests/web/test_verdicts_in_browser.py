@@ -102,6 +102,18 @@ def test_a_note_without_a_verdict_outlives_a_reload_and_finds_its_case(page, rev
     assert (standing(review), notes(review)) == ({}, {TOP: "rang the branch"})
 
 
+def test_a_note_that_is_being_written_keeps_the_line_that_another_reviewer_adds(page, review):
+    page.keyboard.press("c")
+    page.keyboard.type("rang")
+    expect(page.locator("#note-state")).to_have_text("Saved")
+    review.note(TOP, "rang\nshe rang back")
+    page.evaluate("dispatchEvent(new Event('focus'))")
+    expect(page.locator("#history")).to_contain_text("she rang back")
+    page.keyboard.type(" at noon")
+    expect(page.locator("#note-state")).to_have_text("Saved")
+    assert notes(review) == {TOP: "rang\nshe rang back at noon"}
+
+
 @pytest.mark.parametrize("words", ["unusual", "No answer", "what a nuisance"])
 def test_typing_outside_the_box_decides_nothing(served, open_page, words):
     server, review = served
@@ -171,6 +183,20 @@ def test_work_that_a_stopped_server_missed_is_saved_when_it_is_back(bank, open_p
         expect(old.locator("#notices")).to_be_empty()
         press(old, "w", "without a verdict")
         assert standing(review) == {}
+
+
+def test_waiting_decisions_are_saved_in_the_order_in_which_they_were_made(page, review):
+    page.route("**/api/decide", lambda route: route.abort())
+    visit(page, RING[0])
+    press(page, "h", "is on hold")
+    page.keyboard.press("g")
+    expect(title(page)).to_contain_text("5 nodes")
+    press(page, "a", "group 1 is anomalous")
+    visit(page, RING[0])
+    press(page, "n", f"{RING[0]} is normal")
+    page.unroute("**/api/decide")
+    expect(page.locator("#notices")).to_be_empty()
+    assert standing(review) == dict.fromkeys(RING, True) | {RING[0]: False}
 
 
 def test_a_link_to_a_case_has_no_token_and_opens_nothing_elsewhere(page, launch):

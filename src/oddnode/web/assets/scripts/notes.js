@@ -6,6 +6,7 @@ import { noteOf } from "./tags.js";
 
 const PAUSE_MS = 700;
 let subject = null;
+let lastText = ""; // in the box. An edit replaces only that, and so never a line that came from elsewhere
 let timer;
 
 export const noteBox = () => find("#note");
@@ -26,8 +27,9 @@ function fitBox() {
 export function showNote(opened) {
   const isSame = opened.key === subject?.key;
   subject = opened;
-  if (isSame && isWriting()) return;
-  noteBox().value = unsaved(topicOf(subject))?.body.text ?? sharedNote(subject.members);
+  const text = unsaved(topicOf(subject))?.body.text ?? sharedNote(subject.members);
+  if (isSame && isWriting() && text.trim() === lastText.trim()) return;
+  noteBox().value = lastText = text;
   fitBox();
 }
 
@@ -40,8 +42,9 @@ export function watchNote(onSaved) {
   noteBox().onblur = save;
   noteBox().oninput = () => {
     const topic = topicOf(subject);
-    const replaces = unsaved(topic)?.body.replaces ?? sharedNote(subject.members);
-    const body = { ids: subject.members.map((member) => member.id), text: noteBox().value.toWellFormed(), replaces };
+    const replaces = unsaved(topic)?.body.replaces ?? lastText;
+    lastText = noteBox().value.toWellFormed();
+    const body = { ids: subject.members.map((member) => member.id), text: lastText, replaces };
     put(topic, { question: "note", body, title: `the note on ${subject.title}` });
     find("#note-state").textContent = "";
     fitBox();

@@ -16,10 +16,12 @@ let retry;
 const waiting = () => recall(`unsaved ${about.key}`) ?? {};
 export const unsaved = (topic) => waiting()[topic];
 
-/** An entry replaces any earlier one on its topic. Without one, the topic is dropped. */
+/** An entry replaces any earlier one on its topic, and is sent last. Without one, the topic is dropped. */
 export function put(topic, entry) {
-  const stamped = entry && { fingerprint: about.fingerprint, ...entry };
-  remember(`unsaved ${about.key}`, { ...waiting(), [topic]: stamped });
+  const entries = waiting();
+  delete entries[topic];
+  if (entry) entries[topic] = { fingerprint: about.fingerprint, ...entry };
+  remember(`unsaved ${about.key}`, entries);
 }
 
 /** Send all that waits, after any sending that is under way. Resolves to the server's answers, by topic. */
