@@ -59,6 +59,11 @@ def test_the_demo_saves_a_model_that_scores_its_converted_files_alike():
     assert float(one["score"]) == pytest.approx(float(fitted[3]["score"]), abs=1e-4)
 
 
+def test_more_flags_than_nodes_flag_them_all(capsys):
+    assert run(["detect", "g.npz", "--flag-top", str(10**20)]) == 0
+    assert "Flagged 300 of 300 nodes" in capsys.readouterr().out
+
+
 def test_known_nodes_are_marked():
     Path("known.csv").write_text("node,label\n3,1\n4,0\n")
     assert run(["detect", "g.npz", "--known", "known.csv", "-o", "scores.csv"]) == 0
@@ -84,6 +89,8 @@ def test_the_demo_keeps_files_that_the_user_changed():
         ("g.npz --preset corra", "cora, citeseer"),
         ("g.npz --method scala --set cut_wieght=1", "cut_weight"),
         ("g.npz --method scala --set cut_weight=much", "a number"),
+        ("g.npz --set self=1", "parameter 'self'"),
+        (f"g.npz --jobs {10**20}", "--jobs"),
         ("g.npz --set steps", "KEY=VALUE"),
         ("g.npz --save g.npz", "overwrite the input"),
         ("g.npz --save scores.csv", "Two outputs"),

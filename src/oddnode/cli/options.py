@@ -24,6 +24,7 @@ FlagShare = Annotated[
     float | None, option("Output", "Flag this share of the nodes.", "0..1", "--flag-share", min=0, max=1)
 ]
 FlagTop = Annotated[int | None, option("Output", "Flag this many nodes.", "K", "--flag-top", min=0)]
+Jobs = Annotated[int | None, option("Work", "Threads. By default, one for each core.", "N", min=1, max=1024)]
 SavedModel = Annotated[
     Path | None, option("Method", "A saved model, in place of fitting.", "MODEL", "--model")
 ]
@@ -33,7 +34,7 @@ SavedModel = Annotated[
 class Work:
     """Where the work runs, and whether to show it."""
 
-    jobs: Annotated[int | None, option("Work", "Threads. By default, one for each core.", "N", min=1)] = None
+    jobs: Jobs = None
     device: Annotated[str, option("Work", "Where the work runs.", "cpu|cuda")] = "cpu"
     ray: Annotated[str | None, option("Work", "Spread passes over a Ray cluster.", "local|ADDRESS")] = None
     quiet: Annotated[bool, option("Work", "Show no progress.", None, "--quiet", "-q")] = False
@@ -78,12 +79,12 @@ class Method:
 
     def fit(self, source: Source, work: Work, only: str | None = None) -> tuple["Detector", "Graph"]:
         """Read and fit. A wrong option is refused before reading, and a wrong file before PyTorch loads."""
-        method_name(self.method)
+        name = method_name(self.method)
         if self.preset or self.settings or work.device != "cpu":
             self.build(work)
         from oddnode.cli.rehearsal import rehearsal
 
-        with rehearsal() if self.method == "auto" else nullcontext():
+        with rehearsal() if name == "auto" else nullcontext():
             graph = source.read()
             if only:
                 graph.of_type(only)  # refuses an unknown type

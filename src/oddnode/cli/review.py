@@ -54,6 +54,7 @@ def review(
     """Investigate cases in a browser and give verdicts, from which the queue learns."""
     import webbrowser
 
+    from oddnode.io import check_output
     from oddnode.review import Review
     from oddnode.verdicts import VerdictFile
     from oddnode.web.alerts import Alerts
@@ -65,6 +66,8 @@ def review(
     verdicts = verdicts or _default_verdicts(name)
     if verdicts.exists():
         VerdictFile(verdicts)  # a damaged file, like a busy port, is refused before the long work
+    else:
+        check_output(verdicts)
     raised = _alerts_in(state) if state else None
     key = str(verdicts.resolve())
     with listen(port) if port else listen_for(key) as listener:

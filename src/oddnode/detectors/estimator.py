@@ -37,7 +37,7 @@ class Estimator:
         """The parameters by name. `deep` is scikit-learn's, and changes nothing."""
         return {name: getattr(self, name) for name in sorted(field.name for field in fields(self))}  # type: ignore[arg-type]
 
-    def set_params(self, **params: Any) -> Self:
+    def set_params(self, /, **params: Any) -> Self:
         """Change these parameters, and return the detector."""
         if extra := params.keys() - self.get_params().keys():
             raise unknown(f"{type(self).__name__} parameter", min(extra), self.get_params())

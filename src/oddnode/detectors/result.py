@@ -139,7 +139,7 @@ class Result(Evidence):
         known = np.full(len(self.scores), -1) if self.known is None else self.known
         known = np.where((known < 0) & (self.parts.get(RULE, 0) > 0), 1, known)
         flagged, order = known == 1, self.order
-        order, count = order[known[order] < 0], max(count - flagged.sum(), 0)
+        order, count = order[known[order] < 0], max(count - int(flagged.sum()), 0)
         flagged[order[:count]] = True
         below = self.scores[order[count]] if count < len(order) else np.nextafter(self.scores.min(), -np.inf)
         return replace(self, flagged=flagged, threshold=float(below))
