@@ -184,6 +184,24 @@ def test_notes_holds_and_withdrawals_outlast_a_restart(fitted, tmp_path):
     assert review.undo() == [str(first)] and review.held[first] and review.to_redo[0].anomalous is False
 
 
+@pytest.mark.parametrize("through", ["known", "model"])
+def test_a_verdict_can_be_taken_back_though_its_file_also_taught_the_model(fitted, tmp_path, through):
+    (model, graph), file = fitted, tmp_path / "bank.verdicts"
+    Review(model, graph, file).judge([3, 4], True)
+    if through == "model":
+        Auto().fit(graph, file).save(tmp_path / "model")
+        model = oddnode.load(tmp_path / "model")
+    review = Review(model, graph, file, known=file if through == "known" else None)
+    review.withdraw(3)
+    assert review.marks[[3, 4]].tolist() == Review(model, graph, file).marks[[3, 4]].tolist() == [-1, 1]
+
+
+def test_a_verdict_from_elsewhere_returns_when_the_one_that_overruled_it_is_undone(fitted, tmp_path):
+    review = Review(*fitted, tmp_path / "file", known={3: True})
+    review.judge(3, False), review.undo()
+    assert review.marks[3] == Review(*fitted, tmp_path / "file", known={3: True}).marks[3] == 1
+
+
 def test_decisions_are_exported_for_a_period(fitted):
     review = Review(*fitted)
     review.judge(3, True)

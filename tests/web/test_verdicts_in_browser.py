@@ -253,6 +253,17 @@ def test_an_event_takes_a_verdict_of_its_own(page, review):
         assert np.flatnonzero(review.event_marks == 1).tolist() == rows
 
 
+def test_a_verdict_from_elsewhere_is_not_said_to_be_withdrawn(shapes, open_page):
+    known = {"node": ["ali", ""], "event": ["", "T0000"], "label": [1, 1]}
+    with serving(*shapes, known=known) as (server, _):
+        page = open_page(f"{server.address}#node=first")
+        page.locator("#events tbody tr").first.get_by_label("This event is anomalous").click()
+        expect(page.locator("#message")).to_contain_text("cannot be withdrawn")
+        expect(page.locator("#message")).to_be_empty()
+        visit(page, "ali")
+        press(page, "w", "cannot be withdrawn")
+
+
 def test_two_tabs_lose_nothing(served, open_page):
     server, review = served
     first, second = (open_page(f"{server.address}#node={node}") for node in ("n1", "n2"))

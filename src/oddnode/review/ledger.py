@@ -64,7 +64,7 @@ class Ledger:
         return self._file.record(entries)
 
     def withdraw(self, node: Any) -> list[str]:
-        """Take a node's verdict away, whenever and by whomever it was given."""
+        """Take a node's verdict out of the verdict file, whenever and by whomever it was given."""
         return self._record("withdraw", node)
 
     def hold(self, node: Any, held: bool = True) -> list[str]:

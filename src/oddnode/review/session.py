@@ -14,6 +14,7 @@ from oddnode.engine.workers import threads
 from oddnode.errors import OddnodeError
 from oddnode.explain.case import Case
 from oddnode.graph import Graph
+from oddnode.io.verdicts.log import seconds_of
 from oddnode.io.verdicts.tables import Earlier, read_earlier
 from oddnode.review.ledger import Ledger
 from oddnode.review.queue import Queue, warm_up
@@ -86,8 +87,9 @@ class Review(Ledger):
         self._since: Earlier | None = None if since is None else read_earlier(since, graph)
         given = Verdicts() if known is None else read(known, graph)
         result, own = starting_point(model, graph, result)
-        self.case, self._earlier = Case(model, graph, result), own | given
+        self.case = Case(model, graph, result)
         super().__init__(Learning(scored_of(model, graph, result)), verdicts)
+        self._earlier = self._from_elsewhere(own | given)
         self._last_standing: tuple[int, Standing] | None = None
         self._last_queue: tuple[Standing, Queue] | None = None
         self._at_start = self._all_verdicts()
@@ -211,6 +213,16 @@ class Review(Ledger):
         'acct-0001'
         """
         return int(self.graph.positions([node])[0])
+
+    def _from_elsewhere(self, verdicts: Verdicts) -> Verdicts:
+        """Without those on nodes that came from the verdict file, where they can still be taken back."""
+        copies = {
+            id_
+            for id_ in verdicts.nodes.keys() & self._file.statuses("node")
+            if verdicts.nodes[id_].time in [seconds_of(entry.time) for entry in self._file.history(id_)]
+        }
+        nodes = {id_: verdict for id_, verdict in verdicts.nodes.items() if id_ not in copies}
+        return Verdicts(nodes, verdicts.events)
 
     def _all_verdicts(self) -> Verdicts:
         written = [*self._file.current("node").values(), *self._file.current("event").values()]

@@ -14,6 +14,7 @@ import { capital, commas, counted } from "./words.js";
 const SEEN_MS = 600; // a case is on screen for this long before it can be decided
 const LISTED_CONFLICTS = 8;
 const OUTCOMES = { hold: "on hold", release: "no longer on hold", withdraw: "without a verdict" };
+const FROM_ELSEWHERE = "A verdict from --known or the model cannot be withdrawn here. A new one overrules it.";
 const ACTIONS = [...VERDICTS, "hold", "withdraw"];
 
 let subject = null;
@@ -88,7 +89,7 @@ export function decide(wish) {
     put(topic, { question: "decide", body: { ids, action }, title });
     const answers = await flush();
     if (!answers.has(topic)) return () => put(topic);
-    say(`Saved: ${title}.`);
+    say(action === "withdraw" && decided.members.some(verdictOf) ? FROM_ELSEWHERE : `Saved: ${title}.`);
     const isDone = !["release", "withdraw"].includes(action);
     const staysOpen = () => isWriting() || !isOpen(decided.item, address());
     await show(isDone ? { advanceFrom: position, staysOpen } : {});
@@ -100,8 +101,9 @@ export async function decideEvent(event, action) {
   const topic = `event ${event.row}`;
   const title = `an event of ${subject.title} is ${OUTCOMES[action] ?? action}`;
   put(topic, { question: "decide_events", body: { rows: [event.row], action }, title });
-  if (!(await flush()).has(topic)) return;
-  say(`Saved: ${title}.`);
+  const answers = await flush();
+  if (!answers.has(topic)) return;
+  say(action === "withdraw" && !answers.get(topic) ? FROM_ELSEWHERE : `Saved: ${title}.`);
   await show();
 }
 
