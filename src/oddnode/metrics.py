@@ -75,7 +75,7 @@ def roc_auc(anomalous: np.ndarray, scores: np.ndarray) -> float:
     return Ranking.of(anomalous, scores).roc_auc()
 
 
-def counted(result: "Result", labels: np.ndarray) -> np.ndarray:
+def measured_rows(result: "Result", labels: np.ndarray) -> np.ndarray:
     """Which of the result's rows are measured: those with a label, whose verdict the method was not given."""
     labelled = labels[result.nodes] >= 0
     return labelled if result.known is None else labelled & (result.known < 0)
@@ -107,7 +107,7 @@ def measure(graph: "Graph", result: "Result") -> dict[str, float]:
     """
     if graph.labels is None:
         return {}
-    rows = counted(result, graph.labels)
+    rows = measured_rows(result, graph.labels)
     return measure_scores(graph, result.scores[rows], result.nodes[rows])
 
 

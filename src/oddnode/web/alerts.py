@@ -35,7 +35,7 @@ class Alerts:
                 self.new[node] |= alert["new"]
         self.n_absent = int(np.count_nonzero(nodes < 0))
 
-    def told(self, columns: dict[str, list[Any]]) -> dict[str, list[Any]]:
+    def with_latest(self, columns: dict[str, list[Any]]) -> dict[str, list[Any]]:
         """These columns of nodes, with the reason and the period of each one's latest alert."""
         for at, node in enumerate(columns["at"]):
             if self.alerted[node]:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from oddnode.detectors.result import Result
-from oddnode.metrics import Ranking, counted
+from oddnode.metrics import Ranking, measured_rows
 
 _BINS = 48
 _CURVE_POINTS = 300
@@ -28,7 +28,7 @@ def accuracy(result: Result, labels: np.ndarray | None) -> dict[str, Any] | None
     """ROC and precision-recall curves over the labelled nodes that the model was not told about."""
     if labels is None:
         return None
-    rows = counted(result, labels)
+    rows = measured_rows(result, labels)
     labels = labels[result.nodes][rows]
     if not 0 < labels.sum() < len(labels):
         return None

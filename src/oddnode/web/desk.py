@@ -1,6 +1,5 @@
 """The answers to the page's questions about a review. Each method that has no underscore is one."""
 
-import secrets
 from collections import defaultdict
 from functools import cached_property
 from typing import Any
@@ -33,8 +32,8 @@ class Desk:
     def __init__(self, review: Review, name: str, key: str = "", alerts: Alerts | None = None) -> None:
         self._review, self._case, self._graph = review, review.case, review.graph
         self._everyone, self._alerts = np.arange(self._graph.n_nodes), alerts or Alerts(self._graph)
-        identity = {"key": key, "run": secrets.token_hex(8), "fingerprint": self._graph.fingerprint}
-        self._about = summary.about(review.case, name) | identity | {"n_listed": len(review.nodes)}
+        of_review = {"key": key, "fingerprint": self._graph.fingerprint, "n_listed": len(review.nodes)}
+        self._about = summary.about(review.case, name) | of_review
         # What is computed once is computed now, so that the first case opens as quickly as the rest.
         self.queue()
         order = self._case.order
@@ -48,10 +47,8 @@ class Desk:
         return self._overview
 
     def index(self) -> Answer:
-        groups = summary.group_rows(self._case)
-        return index_of(self._case, self._everyone, self._review.nodes, self._alerts.ends()) | {
-            "groups": groups
-        }
+        index = index_of(self._case, self._everyone, self._review.nodes, self._alerts.ends())
+        return index | {"groups": summary.group_rows(self._case)}
 
     def words(self) -> Answer:
         return {"own": own_words(self._case), "attributes": attribute_words(self._graph, self._everyone)}
@@ -82,19 +79,18 @@ class Desk:
         return queue[new[queue]].tobytes() + queue[~new[queue]].tobytes()
 
     def nodes(self, positions: list[int]) -> Answer:
-        return self._alerts.told(node_columns(self._case, _within(positions, self._graph.n_nodes)))
+        return self._alerts.with_latest(node_columns(self._case, _within(positions, self._graph.n_nodes)))
 
     def node(self, id: str, most: int) -> Answer | None:
         nodes = self._graph.locate([id])
-        if nodes[0] < 0:
+        if (at := int(nodes[0])) < 0:
             return None
         details = next(attributes_of(self._graph, nodes)) | next(evidence_of(self._case, nodes))
         details["history"] = [vars(entry) | {"evidence": None} for entry in self._review.history(id)]
-        details["alerts"] = self._alerts.by_node.get(int(nodes[0]), [])
-        clue, own = self._review.clue(int(nodes[0])), details["evidence"]
-        details["evidence"] = (
-            own + clue_evidence(clue) if self._case.flagged[nodes[0]] else clue_evidence(clue) + own
-        )
+        details["alerts"] = self._alerts.by_node.get(at, [])
+        clue = self._review.clue(at)
+        own, learnt = details["evidence"], clue_evidence(clue)
+        details["evidence"] = own + learnt if self._case.flagged[at] else learnt + own
         details["raised"] = clue.text
         return self._with_events(nodes, most, details)
 

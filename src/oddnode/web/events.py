@@ -7,8 +7,7 @@ import numpy as np
 
 from oddnode.explain.case import Case
 from oddnode.explain.nearby import entries_of
-from oddnode.graph import Graph
-from oddnode.graph.events import Relation
+from oddnode.graph import Edges, Events, Graph, Relation
 
 _PLAIN = Relation("edges", directed=False)
 _OUTSTANDING = 50
@@ -45,19 +44,16 @@ def latest_events(graph: Graph, node: int, most: int) -> np.ndarray:
     return rows[:most]
 
 
-def all_events(graph: Graph, nodes: np.ndarray) -> np.ndarray:
-    """The rows of every event of these nodes, each once, in a graph that has events."""
-    events: Any = graph.events
-    received = events.by_target[spans(events.received_starts, nodes)]
+def all_events(events: Events, nodes: np.ndarray) -> np.ndarray:
+    """The rows of every event of these nodes, each once."""
+    _, places = Edges(events.received_starts, events.by_target).entries(nodes)
+    received = events.by_target[places]
     from_outside = ~np.isin(events.sources[received], nodes)
-    return np.concatenate([spans(events.sent_starts, nodes), received[from_outside]])
+    return np.concatenate([sent_by(events, nodes), received[from_outside]])
 
 
-def spans(starts: np.ndarray, nodes: np.ndarray) -> np.ndarray:
-    """The ranges from `starts[node]` up to `starts[node + 1]`, joined."""
-    lengths = starts[nodes + 1] - starts[nodes]
-    offsets = starts[nodes] - (np.cumsum(lengths) - lengths)
-    return np.arange(lengths.sum()) + np.repeat(offsets, lengths)
+def sent_by(events: Events, nodes: np.ndarray) -> np.ndarray:
+    return Edges(events.sent_starts, events.targets).entries(nodes)[1]
 
 
 def outstanding_events(case: Case, nodes: np.ndarray) -> np.ndarray:
@@ -65,7 +61,7 @@ def outstanding_events(case: Case, nodes: np.ndarray) -> np.ndarray:
     events, scores = case.graph.events, case.whole_result.event_scores
     if events is None:
         return np.empty(0, np.int64)
-    rows = all_events(case.graph, nodes)
+    rows = all_events(events, nodes)
     if len(rows) <= _OUTSTANDING:
         return rows
     measures = [] if scores is None else [scores[rows]]

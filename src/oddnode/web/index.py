@@ -10,7 +10,6 @@ from oddnode.graph import Graph
 from oddnode.matrices import dense
 from oddnode.spelling import clip
 from oddnode.web.names import names_of
-from oddnode.web.nodes import alert_periods
 
 Tags = dict[str, list[int]]  # the positions of the nodes that bear each
 _SEARCHED_RANKS = 10_000  # whose reasons are searched, besides those of flagged nodes
@@ -28,10 +27,9 @@ def index_of(
     tags["unlisted"] = np.setdiff1d(nodes, listed, assume_unique=True)
     if graph.types is not None and len(graph.type_names) > 1:
         tags |= {f"type:{name}": nodes[graph.types[nodes] == at] for at, name in enumerate(graph.type_names)}
-    alerted = np.intersect1d(case.findings.nodes, nodes)
-    ends = alert_periods(case, alerted)[1]
-    dated = np.isfinite(ends)
-    latest = dict(zip(alerted[dated].tolist(), ends[dated].tolist(), strict=True)) | (alert_ends or {})
+    ends = case.findings.latest(graph.n_nodes)
+    dated = np.flatnonzero(held & np.isfinite(ends))
+    latest = dict(zip(dated.tolist(), ends[dated].tolist(), strict=True)) | (alert_ends or {})
     return {
         "by_rank": [*ranked[held[ranked]].tolist(), *nodes[case.rows[nodes] < 0].tolist()],
         "newest": sorted(latest, key=latest.__getitem__, reverse=True),

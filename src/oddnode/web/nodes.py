@@ -40,14 +40,14 @@ def node_columns(case: Case, nodes: np.ndarray, *, with_reasons: bool = True) ->
     if with_reasons:
         columns["reason"] = where_scored(reasons(case, rows), "not scored")
         columns["kind"] = where_scored(leading_kinds(case, rows), "")
-        columns["start"], columns["end"] = map(json_numbers, alert_periods(case, nodes))
+        columns["start"], columns["end"] = map(json_numbers, _alert_periods(case, nodes))
     if (names := names_of(graph, nodes)) is not None:
         columns["name"] = names.tolist()
     optional = {"type": graph.types, "label": graph.labels}
     return columns | {key: column[nodes].tolist() for key, column in optional.items() if column is not None}
 
 
-def alert_periods(case: Case, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _alert_periods(case: Case, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """When the events behind each node's flagging evidence start and end, or NaN."""
     findings = case.findings
     alerted, owner = np.unique(findings.nodes[findings.flags], return_inverse=True)

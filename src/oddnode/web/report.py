@@ -136,10 +136,11 @@ class _Contents:
 
 
 def _standing(case: Case, is_new: np.ndarray | None) -> Tags:
-    result, (marks, new) = case.result, np.full((2, case.graph.n_nodes), -1, np.int8)
+    result, n_nodes = case.result, case.graph.n_nodes
+    marks, new = np.full(n_nodes, -1, np.int8), np.zeros(n_nodes, bool)
     marks[result.nodes] = -1 if result.known is None else result.known
     new[result.nodes] = False if is_new is None else is_new
-    return standing_tags(marks, flagged=case.flagged, new=new > 0)
+    return standing_tags(marks, flagged=case.flagged, new=new)
 
 
 def _alerts_first(case: Case) -> tuple[np.ndarray, int]:

@@ -10,11 +10,12 @@ import numpy as np
 from oddnode.explain.nearby import entries_of
 from oddnode.graph import Graph
 from oddnode.graph.events import FAILED, NO_SOURCE, NO_TARGET, Events
-from oddnode.web.events import all_events, event_counts, json_numbers, spans
+from oddnode.web.events import all_events, event_counts, json_numbers, sent_by
 
 FEW_EVENTS = 500  # a case with more gets bins
 _BINS = 120
 _DIRECTIONS = ("in", "out", "within", "failed")
+_IN, _OUT, _WITHIN, _FAILED = range(len(_DIRECTIONS))
 
 
 def link_columns(graph: Graph, pairs: np.ndarray) -> dict[str, list[Any]]:
@@ -29,7 +30,7 @@ def link_columns(graph: Graph, pairs: np.ndarray) -> dict[str, list[Any]]:
         linked = graph.edges.indices[entries_of(graph.edges, first, second)] == second
         return {"source": first[linked].tolist(), "target": second[linked].tolist()}
     nodes = np.unique(pairs)
-    rows = spans(events.sent_starts, nodes)
+    rows = sent_by(events, nodes)
     rows = rows[np.isin(events.targets[rows], nodes, kind="table")]
     ends = np.stack([events.sources[rows], events.targets[rows]])
     is_wanted = np.isin(_pair_keys(*np.sort(ends, axis=0)), wanted)
@@ -48,19 +49,14 @@ def bins_of(graph: Graph, nodes: np.ndarray) -> dict[str, Any] | None:
     events = graph.events
     if events is None or event_counts(graph, nodes).sum() <= FEW_EVENTS:
         return None
-    rows = all_events(graph, nodes)
+    rows = all_events(events, nodes)
     times = np.full(len(rows), np.nan) if events.times is None else events.times[rows]
     start, end = np.fmin.reduce(times), np.fmax.reduce(times)
     step = (end - start) / _BINS if end > start else 1.0
     stretch = np.nan_to_num(np.minimum((times - start) / step, _BINS - 1), nan=_BINS).astype(np.int64)
-    shape = (
-        len(_DIRECTIONS),
-        len(events.relations),
-        _BINS + 1,
-    )  # the last stretch is for events without a time
-    cell = np.ravel_multi_index(
-        (_directions(events, rows, nodes), events.relation_codes[rows], stretch), shape
-    )
+    shape = len(_DIRECTIONS), len(events.relations), _BINS + 1  # the last stretch is for missing times
+    coordinates = _directions(events, rows, nodes), events.relation_codes[rows], stretch
+    cell = np.ravel_multi_index(coordinates, shape)
     is_used = np.bincount(cell) > 0
     directions, relations, stretches = np.unravel_index(np.flatnonzero(is_used), shape)
     columns = {
@@ -73,10 +69,10 @@ def bins_of(graph: Graph, nodes: np.ndarray) -> dict[str, Any] | None:
 
 
 def _directions(events: Events, rows: np.ndarray, nodes: np.ndarray) -> np.ndarray:
-    """Each event's position in `_DIRECTIONS`."""
     is_sent = np.isin(events.sources[rows], nodes) & ~_marked(events, rows, NO_SOURCE)
     is_received = np.isin(events.targets[rows], nodes) & ~_marked(events, rows, NO_TARGET)
-    return np.select([_marked(events, rows, FAILED), is_sent & is_received, is_sent], [3, 2, 1], 0)
+    has_failed = _marked(events, rows, FAILED)
+    return np.select([has_failed, is_sent & is_received, is_sent], [_FAILED, _WITHIN, _OUT], _IN)
 
 
 def _sums(events: Events, rows: np.ndarray, cell: np.ndarray, n_cells: int) -> dict[str, list[Any]]:

@@ -51,12 +51,11 @@ export function histogramChart({ start, step, flagged, others }) {
   );
 }
 
-export function curveChart(id, points, chance, xTitle, yTitle) {
+/** Guessing gives a straight line, from the height `chanceFrom` at the left to `chanceTo` at the right. */
+export function curveChart(id, points, [chanceFrom, chanceTo], xTitle, yTitle) {
   const unit = (title) => ({ title, range: [0, 1], ticks: roundTicks(0, 1, 5).map(tickOf) });
-  const line = (selector, some, x, y) =>
-    svg(selector, { points: some.map(([across, up]) => [x(across), y(up)]).join(" ") });
   return chart(id, unit(xTitle), unit(yTitle), (x, y) => [
-    line("polyline.chance", chance, x, y),
-    line("polyline.curve", points, x, y),
+    svg("path.chance", { d: `M${x(0)} ${y(chanceFrom)}L${x(1)} ${y(chanceTo)}` }),
+    svg("polyline.curve", { points: points.map(([across, up]) => [x(across), y(up)]).join(" ") }),
   ]);
 }

@@ -19,7 +19,7 @@ export function nodeLink(node) {
 }
 
 /** Its verdict, and whether it is on hold, reopened or new. */
-export function statesOf(node) {
+function statesOf(node) {
   const isNews = ["reopened", "new"].find((state) => has(node, state));
   return present([verdictOf(node), has(node, "held") && "held", isNews]);
 }

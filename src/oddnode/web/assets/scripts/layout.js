@@ -6,7 +6,7 @@ import { moment, standingOf, typeOf } from "./words.js";
 
 export const BOX_HEIGHT = 46;
 export const ROW_HEIGHT = 54;
-export const PARTNERS_A_SIDE = 6;
+const PARTNERS_A_SIDE = 6;
 const MARKED_PARTNERS = 3; // of a node that is drawn only for the events behind a reason
 const FARTHEST_MARKED = 6; // steps along those events
 

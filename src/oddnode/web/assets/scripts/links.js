@@ -35,7 +35,9 @@ export function totalsOf(items, spell) {
   const totals = [...paid].map(([currency, some]) => spell(sum(some.map((item) => item.amount)), currency));
   const rated = items.filter((item) => item.rating != null);
   if (totals.length || !rated.length) return totals.join(" + ");
-  return `${countOfAll(rated) > 1 ? "mean rating" : "rated"} ${signed(sum(rated.map((item) => item.rating * item.count)) / countOfAll(rated))}`;
+  const count = countOfAll(rated);
+  const mean = sum(rated.map((item) => item.rating * item.count)) / count;
+  return `${count > 1 ? "mean rating" : "rated"} ${signed(mean)}`;
 }
 
 /** What passed along links that run the same way, such as "1,200 EUR · 3×". */

@@ -44,29 +44,11 @@ function chartCards({ histogram, accuracy }) {
   return [
     distribution,
     card("roc", "ROC curve", null, [
-      curveChart(
-        "roc",
-        accuracy.roc,
-        [
-          [0, 0],
-          [1, 1],
-        ],
-        "false positive rate",
-        "true positive rate",
-      ),
+      curveChart("roc", accuracy.roc, [0, 1], "false positive rate", "true positive rate"),
       caption("ROC-AUC is the chance that an anomaly outranks a normal node. The dashed line is guessing."),
     ]),
     card("precision-recall", "Precision and recall", null, [
-      curveChart(
-        "precision-recall",
-        steps,
-        [
-          [0, share],
-          [1, share],
-        ],
-        "recall",
-        "precision",
-      ),
+      curveChart("precision-recall", steps, [share, share], "recall", "precision"),
       caption(
         "Down the ranking: the share of rows that are anomalies, against the share of anomalies found. Nodes with a verdict are left out.",
       ),

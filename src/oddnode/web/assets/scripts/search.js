@@ -8,7 +8,7 @@ export const [ELSEWHERE, IN_NAME, EXACTLY] = [1, 2, 3];
 const PLAIN_LETTERS = { ß: "ss", ø: "o", ł: "l", đ: "d", ı: "i", æ: "ae", œ: "oe" };
 
 /** Without letter case and accents, so that "muller" finds "Müller". */
-export function folded(text) {
+function folded(text) {
   const lower = text.toLowerCase();
   if (!/[^\0-\x7f]/.test(lower)) return lower;
   const bare = lower.normalize("NFKD").replace(/[\p{M}\p{Cf}]/gu, "");
@@ -60,17 +60,10 @@ export async function matchesOf(query) {
     for (const each of [...names, ...others, notes]) eachMatch(each, (own) => own.includes(word), count);
   });
   const matches = found.map((count) => (count === words.length ? ELSEWHERE : 0));
-  for (const each of names)
-    eachMatch(
-      each,
-      (own) => own.includes(text),
-      (at) => (matches[at] = IN_NAME),
-    );
-  for (const each of names)
-    eachMatch(
-      each,
-      (own) => own === text,
-      (at) => (matches[at] = EXACTLY),
-    );
+  function raiseTo(grade, isMatch) {
+    for (const each of names) eachMatch(each, isMatch, (at) => (matches[at] = grade));
+  }
+  raiseTo(IN_NAME, (own) => own.includes(text));
+  raiseTo(EXACTLY, (own) => own === text);
   return matches;
 }

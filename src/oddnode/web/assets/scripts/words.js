@@ -39,7 +39,7 @@ export const utc = (seconds) =>
     ?.replace("T", " ")
     .replace(/(\.000)?Z/, "") ?? String(seconds);
 export const moment = (time) => (time == null ? "" : about.dated ? utc(time) : String(time));
-export const day = (time) => (about.dated ? utc(time).slice(0, 10) : `step ${commas(time)}`);
+const day = (time) => (about.dated ? utc(time).slice(0, 10) : `step ${commas(time)}`);
 
 /** "2026-03-02 to 2026-03-05", or one day, or nothing. */
 export function period({ start, end }) {
