@@ -73,9 +73,8 @@ def _room_in_groups() -> Iterator[int]:
     """
     for root, group, limit_file, used_key in _own_groups():
         for folder in (root / part for part in (group, *group.parents)):
-            with suppress(
-                OSError, ValueError
-            ):  # a container hides the groups above it, and "max" is no limit
+            # A container hides the groups above it, and "max" is no limit.
+            with suppress(OSError, ValueError):
                 limit = int((folder / limit_file).read_text())
                 counts = dict(line.split() for line in (folder / "memory.stat").read_text().splitlines())
                 yield limit - int(counts.get(used_key, 0))

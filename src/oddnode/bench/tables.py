@@ -102,10 +102,8 @@ def table(trials: Sequence[Trial], measure: str = "roc_auc", printed: Printed | 
 
 def failures(trials: Iterable[Trial]) -> str:
     """A list of what went wrong, to follow a table. Empty if nothing did."""
-    lines = {
-        f"- {_escape(f'{t.variant.title} on {t.subject.name}: {t.error}')}\n": 0 for t in trials if t.error
-    }
-    return "\nFailed:\n\n" + "".join(lines) if lines else ""
+    faults = dict.fromkeys(f"{t.variant.title} on {t.subject.name}: {t.error}" for t in trials if t.error)
+    return "\nFailed:\n\n" + "".join(f"- {_escape(fault)}\n" for fault in faults) if faults else ""
 
 
 def if_pyod_is_absent() -> str:

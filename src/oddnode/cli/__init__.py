@@ -95,9 +95,8 @@ def main() -> None:
         raise KeyboardInterrupt
 
     for name in ("SIGTERM", "SIGHUP"):
-        if (number := getattr(signal, name, None)) and signal.getsignal(
-            number
-        ) != signal.SIG_IGN:  # as by nohup
+        number = getattr(signal, name, None)
+        if number and signal.getsignal(number) != signal.SIG_IGN:  # nohup's choice stands
             signal.signal(number, unwind)
     try:
         with guarded_output():
@@ -108,5 +107,5 @@ def main() -> None:
     if callable(outcome):
         outcome()
         os._exit(0)  # at once, without the interpreter's long farewell
-    gc.freeze()  # spares a last collection of all of them
+    gc.freeze()  # spares a last collection of every object
     sys.exit(_SIGNALLED + received[0] if received else outcome)

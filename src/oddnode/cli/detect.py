@@ -103,7 +103,7 @@ def _write(
     origin: tuple[str, str],
     is_new: "np.ndarray | None" = None,
 ) -> dict[str, list[object]]:
-    """Write the outputs, and return the columns to print: of the top nodes, or of the top new alerts.
+    """Write the outputs, and return the columns to print.
 
     `origin` is for the report: the data's name, and the command that reviews it.
     """
@@ -125,12 +125,17 @@ def _write(
         from oddnode.web.report import write_page
 
         write_page(outputs.report, case, *origin, is_new)
-    rows = slice(outputs.show) if is_new is None else table["new"].nonzero()[0][: outputs.show]
+    return _printed(table, outputs.show)
+
+
+def _printed(table: dict[str, "np.ndarray"], count: int) -> dict[str, list[object]]:
+    """The columns of the top nodes or, if the table tells which alerts are new, of the top new ones."""
+    rows = table["new"].nonzero()[0][:count] if "new" in table else slice(count)
     top = {name: table[name][rows].tolist() for name in _PRINTED if name in table}
     if not any(top.get("name", ())):  # as where only phones and devices have names
         top.pop("name", None)
     top["score"] = [f"{value:.3f}" for value in top["score"]]
-    mark = "yes" if is_new is None else "new"
+    mark = "new" if "new" in table else "yes"
     top["flagged"] = [mark if flag else "" for flag in top["flagged"]]
     return top
 

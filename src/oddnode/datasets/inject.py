@@ -74,16 +74,16 @@ def inject(
 
     rng = np.random.default_rng(seed)
     structural, attribute = _choose(rng, graph, count, linked=kind == "subtle")
-    donors = np.arange(graph.n_nodes)
+    copied_from = np.arange(graph.n_nodes)
     if kind == "standard":
         require_memory(60 * count * clique_size, "Injecting these cliques", "Ask for smaller ones.")
         added = clique_edges(structural.reshape(-1, clique_size))
         sources, targets = np.hstack([[graph.edges.sources(), graph.edges.indices], added])
-        donors[attribute] = _farthest(rng, graph.attributes, attribute, candidates)
+        copied_from[attribute] = _farthest(rng, graph.attributes, attribute, candidates)
     else:
         sources, targets = _rewire(rng, graph, structural)
-        donors[attribute] = np.roll(attribute, 1)
-    changed = Graph.from_edges(sources, targets, graph.n_nodes, graph.attributes[donors])
+        copied_from[attribute] = np.roll(attribute, 1)
+    changed = Graph.from_edges(sources, targets, graph.n_nodes, graph.attributes[copied_from])
     note = f"Injected {count:,} structure and {count:,} attribute anomalies ({kind}, seed {seed})."
     graph = graph.replace(edges=changed.edges, attributes=changed.attributes, notes=(*graph.notes, note))
     return labelled(graph, {"structure": structural, "attribute": attribute})

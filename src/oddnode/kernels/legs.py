@@ -20,10 +20,8 @@ def pair_legs(
     """
     at = 0
     for credit in credits:
-        while at < len(debits) and (transfers[debits[at]], times[debits[at]] + window) < (
-            transfers[credit],
-            times[credit],
-        ):
+        wanted = transfers[credit], times[credit]
+        while at < len(debits) and (transfers[debits[at]], times[debits[at]] + window) < wanted:
             at += 1
         if at == len(debits):
             return

@@ -56,7 +56,8 @@ class Ledger:
         >>> review.judge("acct-0001", False)
         []
         """
-        anomalous, entries = _checked(anomalous, note), []
+        _check_note(note)
+        anomalous, entries = _as_verdict(anomalous), []
         for id_, at in self._named(node).items():
             now = answering(anomalous, at, self._learning.scored, self._learning.prior)
             latest = None if isnan(now.latest) else now.latest
@@ -73,12 +74,13 @@ class Ledger:
 
     def note(self, node: Any, text: str) -> list[str]:
         """Replace a node's note, with or without a verdict. `undo` passes notes by."""
-        _checked(True, text)
+        _check_note(text)
         return self._record("note", node, text)
 
     def judge_events(self, rows: Any, anomalous: bool, note: str = "") -> list[str]:
         """Give a verdict on the events in these rows of `graph.events`."""
-        anomalous = _checked(anomalous, note)
+        _check_note(note)
+        anomalous = _as_verdict(anomalous)
         return self._file.record(
             [Decision(id_, anomalous, note=note, subject="event") for id_ in self._events(rows)]
         )
@@ -212,12 +214,15 @@ class Ledger:
         return self._learning.places.name_events(rows)
 
 
-def _checked(anomalous: Any, note: Any) -> bool:
+def _as_verdict(anomalous: Any) -> bool:
     if not isinstance(anomalous, int | float | np.number | np.bool_) or anomalous not in (0, 1):
         raise OddnodeError(f"The verdict is {anomalous!r}. Use True for anomalous and False for normal.")
+    return bool(anomalous)
+
+
+def _check_note(note: Any) -> None:
     if not isinstance(note, str):
         raise OddnodeError(f"The note is {note!r}. Give it as text.")
-    return bool(anomalous)
 
 
 def _seconds(moment: Moment, default: float, whole_day: bool = False) -> float:
@@ -229,4 +234,4 @@ def _seconds(moment: Moment, default: float, whole_day: bool = False) -> float:
     except ValueError as error:
         raise OddnodeError(f"{text!r} is not a date. Write it like 2024-01-31.") from error
     is_day = len(text) <= len("2024-01-31")
-    return seconds + (_SECONDS_A_DAY - 1) * (whole_day and is_day)
+    return seconds + _SECONDS_A_DAY - 1 if whole_day and is_day else seconds

@@ -1,6 +1,7 @@
 """The order in which to look at the nodes: the learner's, with a few explorers in front."""
 
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
@@ -38,9 +39,7 @@ class Queue:
         best = ranked[: len(explorers)].tolist()
         turns = zip(explorers, best, strict=False) if judged % 2 else zip(best, explorers, strict=False)
         reopened = ranked[np.isin(ranked, self.reopened)].tolist() if self.reopened else []
-        front = np.array(
-            list(dict.fromkeys([*reopened, *(node for turn in turns for node in turn)])), np.int64
-        )
+        front = np.fromiter(dict.fromkeys(chain(reopened, *turns)), np.int64)
         return np.concatenate([front, ranked[~np.isin(ranked, front)]])
 
     def clue(self, node: int) -> Clue:

@@ -2,7 +2,7 @@
 
 from functools import cached_property
 from threading import RLock
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,6 +23,11 @@ from oddnode.verdicts.proof import ENOUGH
 from oddnode.verdicts.ranking import Learning
 from oddnode.verdicts.scored import Clue
 from oddnode.verdicts.standing import Standing
+
+
+class _Raised(NamedTuple):
+    mask: np.ndarray  # of the nodes that the learner flags
+    clues: dict[int, Clue]  # by position
 
 
 class Review(Ledger):
@@ -166,7 +171,7 @@ class Review(Ledger):
     def flagged(self) -> np.ndarray:
         """For each node: its verdict, or else a flag from the model or, as at the start, the learner."""
         marks = self.marks
-        return np.where(marks < 0, self.case.flagged | self._raised[0], marks == 1)
+        return np.where(marks < 0, self.case.flagged | self._raised.mask, marks == 1)
 
     @property
     def new(self) -> np.ndarray:
@@ -180,7 +185,7 @@ class Review(Ledger):
     def clue(self, position: int) -> Clue:
         """What in the verdicts has moved the node at this position up the queue: its `text` and `events`."""
         with self._lock, threads(self.model.n_jobs):
-            clue = self._raised[1].get(position) if self.marks[position] < 0 else None
+            clue = self._raised.clues.get(position) if self.marks[position] < 0 else None
             return clue or self._queue().clue(position)
 
     @property
@@ -229,15 +234,16 @@ class Review(Ledger):
         return self._earlier | Verdicts.of(written)
 
     @cached_property
-    def _raised(self) -> tuple[np.ndarray, dict[int, Clue]]:
+    def _raised(self) -> _Raised:
         """What the learner flags by the verdicts at the start, and why. This is too slow to repeat."""
         verdicts = self._at_start
         counts = (sum(each.anomalous for each in own.values()) for own in (verdicts.nodes, verdicts.events))
         if max(counts) < ENOUGH:
-            return np.zeros(self.graph.n_nodes, bool), {}
+            return _Raised(np.zeros(self.graph.n_nodes, bool), {})
         with self._lock, threads(self.model.n_jobs):
             ranking = self._learning.learn(verdicts)
-        return ranking.raised, {clue.node: clue for clue in ranking.clues if ranking.raised[clue.node]}
+        clues = {clue.node: clue for clue in ranking.clues if ranking.raised[clue.node]}
+        return _Raised(ranking.raised, clues)
 
     def _standing(self) -> Standing:
         with self._lock:
@@ -248,7 +254,7 @@ class Review(Ledger):
 
     def _queue(self) -> Queue:
         """Notes and holds teach nothing, so they leave the queue as it is."""
-        now, raised = self._standing(), self._raised[0]
+        now, raised = self._standing(), self._raised.mask
         if self._last_queue is None:
             warm_up(self._learning)
         if self._last_queue is None or not now.teaches_as(self._last_queue[0]):
