@@ -52,6 +52,14 @@ def test_bins_count_each_event_of_a_group_once(rows):
     assert found == expected
 
 
+def test_a_row_that_stands_for_several_events_weighs_as_many():
+    relation = Relation("log", rating="stars", count="times")
+    values = {"stars": [1, 5, 2], "times": [3, 1, 6]}
+    events = Events.from_rows(2, [0] * 3, [1] * 3, [relation], values=values, marks=[0, 0, FAILED])
+    links = totals.link_columns(Graph.from_edges([0], [1], 2).replace(events=events), np.array([[0], [1]]))
+    assert (links["count"], links["failed"], links["rating"]) == ([10], [6], [2])
+
+
 @pytest.mark.parametrize(
     ("note", "old", "new", "expected"),
     [

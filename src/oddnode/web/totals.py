@@ -40,7 +40,7 @@ def link_columns(graph: Graph, pairs: np.ndarray) -> dict[str, list[Any]]:
     ends = np.where(is_directed, ends, np.sort(ends, axis=0))
     keys, link = np.unique(np.vstack([ends, relations]), axis=1, return_inverse=True)
     columns = dict(zip(("source", "target", "relation"), keys.tolist(), strict=True))
-    failed = np.bincount(link, _marked(events, rows, FAILED), keys.shape[1])
+    failed = np.bincount(link, _marked(events, rows, FAILED) * _counts(events, rows), keys.shape[1])
     return columns | _sums(events, rows, link, keys.shape[1]) | {"failed": failed.tolist()}
 
 
@@ -77,17 +77,23 @@ def _directions(events: Events, rows: np.ndarray, nodes: np.ndarray) -> np.ndarr
 
 def _sums(events: Events, rows: np.ndarray, cell: np.ndarray, n_cells: int) -> dict[str, list[Any]]:
     """For each cell, how many events it has, their total amount and their mean rating."""
-    counts = None if events.counts is None else np.nan_to_num(events.counts[rows], nan=1)
+    counts = _counts(events, rows)
     sums: dict[str, list[Any]] = {"count": np.bincount(cell, counts, n_cells).tolist()}
     for name, column in {"amount": events.amounts, "rating": events.ratings}.items():
         if column is None:
             continue
         is_known = ~np.isnan(column[rows]) & ~_marked(events, rows, FAILED)
-        n_known = np.bincount(cell[is_known], minlength=n_cells)
-        total = np.bincount(cell[is_known], column[rows[is_known]], n_cells)
-        value = total if name == "amount" else total / np.maximum(n_known, 1)
+        weights = counts[is_known] if name == "rating" else np.ones(is_known.sum())
+        n_known = np.bincount(cell[is_known], weights, n_cells)
+        total = np.bincount(cell[is_known], weights * column[rows[is_known]], n_cells)
+        value = total if name == "amount" else total / np.where(n_known > 0, n_known, 1)
         sums[name] = json_numbers(np.where(n_known > 0, value.round(10), np.nan))
     return sums
+
+
+def _counts(events: Events, rows: np.ndarray) -> np.ndarray:
+    """How many like events each row stands for."""
+    return np.ones(len(rows)) if events.counts is None else np.nan_to_num(events.counts[rows], nan=1)
 
 
 def _marked(events: Events, rows: np.ndarray, mark: int) -> np.ndarray:
