@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 from explain.given import flagging
 from web.driving import boxes, expect, in_both_browsers, listed, rows_of, saved, subgraph, title, visit
+from web.sample import RING
 from web.shapes import CHAIN, LARGEST_SALE, LONG, MATES, N_SALES, NAMES
 
 from oddnode import Graph, write_report
+from oddnode.detectors.result import narrowed
 from oddnode.graph.events import NO_TARGET, Events, Relation
 from oddnode.web import report
 
@@ -150,6 +152,16 @@ def test_the_exports_of_a_partial_report_say_so(open_page, shapes, monkeypatch, 
     )
     last = rows_of(saved(page, "#export-case"))[-1]
     assert (last["record"], last["reason"]) == ("missing", "This case shows 2 of 39 events.")
+
+
+def test_a_report_on_some_nodes_that_holds_them_all_is_not_partial(open_page, bank, monkeypatch, tmp_path):
+    monkeypatch.setattr(report, "_EVENTS", 10)
+    model, graph = bank
+    write_report(tmp_path / "report.html", model, graph, narrowed(model.result_, graph.positions(RING)))
+    page = open_page((tmp_path / "report.html").as_uri())
+    with page.expect_download() as download:
+        page.click("#export-list")
+    assert (download.value.suggested_filename, len(rows_of(download.value.path()))) == ("nodes.csv", 5)
 
 
 def test_a_search_finds_words_of_reasons_groups_and_attributes(page):

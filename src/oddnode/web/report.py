@@ -61,7 +61,7 @@ def write_page(
     """`command` opens the same results for review, and `is_new` says which rows of them are new alerts."""
     contents = _Contents(case)
     whole = {
-        "about": about(case, name) | {"command": command},
+        "about": about(case, name) | {"command": command, "n_listed": len(case.result.nodes)},
         "overview": overview(case),
         "standing": {"tags": _standing(case, is_new)},
     }

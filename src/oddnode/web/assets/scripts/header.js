@@ -27,7 +27,7 @@ export function showHeader(place) {
       count != null && html("span.soft", commas(count)),
     );
   fill(find("#tabs"), [
-    tab("", "Nodes", about.n_listed ?? about.n_scored),
+    tab("", "Nodes", about.n_listed),
     tab("groups", "Groups", about.n_groups),
     tab("overview", "Overview"),
   ]);

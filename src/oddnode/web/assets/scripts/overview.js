@@ -12,7 +12,7 @@ function tiles({ accuracy }) {
   const tile = (name, value, remark) =>
     html("div.card", html("dt", name), html("dd.figure", value), html("dd.soft", remark));
   const size = present([counted(about.n_edges, "edge"), about.n_events != null && counted(about.n_events, "event")]);
-  const [flagged, listed] = [countOf("flagged"), about.n_listed ?? about.n_scored];
+  const [flagged, listed] = [countOf("flagged"), about.n_listed];
   return html("dl.tiles", [
     tile("Flagged", commas(flagged), `${figures((100 * flagged) / listed)}% of the listed nodes`),
     tile("Groups", commas(about.n_groups), "of nodes that hold together"),

@@ -5,7 +5,7 @@ import { fill, find, html, keepingFocus, oneTabStop, present } from "./dom.js";
 import { isReviewOrder, listedGroups, listedNodes } from "./filtering.js";
 import { badgesOf, beyondReport, groupTitle, membersOf } from "./labels.js";
 import { about, source } from "./run.js";
-import { has, index, isWaiting, noteOf, standing } from "./tags.js";
+import { bearersOf, has, index, isWaiting, noteOf, standing } from "./tags.js";
 import { commas, fixed, idBeside, nameOf, period, typeOf } from "./words.js";
 
 const FIRST_ROWS = 100;
@@ -113,8 +113,9 @@ async function showMoreRows() {
 
 /** How many nodes or groups a report has no room for, in words, or nothing. */
 export function leftOutOfList({ view }) {
+  const nNodes = index.by_rank.length - bearersOf("unlisted").length;
   const [held, all, what] =
-    view === "groups" ? [index.groups.length, about.n_groups, "groups"] : [about.n_held, about.n_nodes, "nodes"];
+    view === "groups" ? [index.groups.length, about.n_groups, "groups"] : [nNodes, about.n_listed, "nodes"];
   return held < all ? `This report holds ${commas(held)} of the ${commas(all)} ${what}.` : "";
 }
 
