@@ -102,6 +102,18 @@ def test_a_note_without_a_verdict_outlives_a_reload_and_finds_its_case(page, rev
     assert (standing(review), notes(review)) == ({}, {TOP: "rang the branch"})
 
 
+def test_a_note_that_is_being_written_keeps_the_line_that_another_reviewer_adds(page, review):
+    page.keyboard.press("c")
+    page.keyboard.type("rang")
+    expect(page.locator("#note-state")).to_have_text("Saved")
+    review.note(TOP, "rang\nshe rang back")
+    page.evaluate("dispatchEvent(new Event('focus'))")
+    expect(page.locator("#history")).to_contain_text("she rang back")
+    page.keyboard.type(" at noon")
+    expect(page.locator("#note-state")).to_have_text("Saved")
+    assert notes(review) == {TOP: "rang\nshe rang back at noon"}
+
+
 @pytest.mark.parametrize("words", ["unusual", "No answer", "what a nuisance"])
 def test_typing_outside_the_box_decides_nothing(served, open_page, words):
     server, review = served
@@ -173,6 +185,20 @@ def test_work_that_a_stopped_server_missed_is_saved_when_it_is_back(bank, open_p
         assert standing(review) == {}
 
 
+def test_waiting_decisions_are_saved_in_the_order_in_which_they_were_made(page, review):
+    page.route("**/api/decide", lambda route: route.abort())
+    visit(page, RING[0])
+    press(page, "h", "is on hold")
+    page.keyboard.press("g")
+    expect(title(page)).to_contain_text("5 nodes")
+    press(page, "a", "group 1 is anomalous")
+    visit(page, RING[0])
+    press(page, "n", f"{RING[0]} is normal")
+    page.unroute("**/api/decide")
+    expect(page.locator("#notices")).to_be_empty()
+    assert standing(review) == dict.fromkeys(RING, True) | {RING[0]: False}
+
+
 def test_a_link_to_a_case_has_no_token_and_opens_nothing_elsewhere(page, launch):
     link = page.url
     page.goto("about:blank")
@@ -225,6 +251,17 @@ def test_an_event_takes_a_verdict_of_its_own(page, review):
         button.click()
         expect(button).to_have_attribute("aria-pressed", pressed)
         assert np.flatnonzero(review.event_marks == 1).tolist() == rows
+
+
+def test_a_verdict_from_elsewhere_is_not_said_to_be_withdrawn(shapes, open_page):
+    known = {"node": ["ali", ""], "event": ["", "T0000"], "label": [1, 1]}
+    with serving(*shapes, known=known) as (server, _):
+        page = open_page(f"{server.address}#node=first")
+        page.locator("#events tbody tr").first.get_by_label("This event is anomalous").click()
+        expect(page.locator("#message")).to_contain_text("cannot be withdrawn")
+        expect(page.locator("#message")).to_be_empty()
+        visit(page, "ali")
+        press(page, "w", "cannot be withdrawn")
 
 
 def test_two_tabs_lose_nothing(served, open_page):

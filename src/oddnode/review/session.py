@@ -2,7 +2,7 @@
 
 from functools import cached_property
 from threading import RLock
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from oddnode.engine.workers import threads
 from oddnode.errors import OddnodeError
 from oddnode.explain.case import Case
 from oddnode.graph import Graph
+from oddnode.io.verdicts.log import seconds_of
 from oddnode.io.verdicts.tables import Earlier, read_earlier
 from oddnode.review.ledger import Ledger
 from oddnode.review.queue import Queue, warm_up
@@ -22,6 +23,11 @@ from oddnode.verdicts.proof import ENOUGH
 from oddnode.verdicts.ranking import Learning
 from oddnode.verdicts.scored import Clue
 from oddnode.verdicts.standing import Standing
+
+
+class _Raised(NamedTuple):
+    mask: np.ndarray  # of the nodes that the learner flags
+    clues: dict[int, Clue]  # by position
 
 
 class Review(Ledger):
@@ -86,8 +92,9 @@ class Review(Ledger):
         self._since: Earlier | None = None if since is None else read_earlier(since, graph)
         given = Verdicts() if known is None else read(known, graph)
         result, own = starting_point(model, graph, result)
-        self.case, self._earlier = Case(model, graph, result), own | given
+        self.case = Case(model, graph, result)
         super().__init__(Learning(scored_of(model, graph, result)), verdicts)
+        self._earlier = self._from_elsewhere(own | given)
         self._last_standing: tuple[int, Standing] | None = None
         self._last_queue: tuple[Standing, Queue] | None = None
         self._at_start = self._all_verdicts()
@@ -164,7 +171,7 @@ class Review(Ledger):
     def flagged(self) -> np.ndarray:
         """For each node: its verdict, or else a flag from the model or, as at the start, the learner."""
         marks = self.marks
-        return np.where(marks < 0, self.case.flagged | self._raised[0], marks == 1)
+        return np.where(marks < 0, self.case.flagged | self._raised.mask, marks == 1)
 
     @property
     def new(self) -> np.ndarray:
@@ -178,7 +185,7 @@ class Review(Ledger):
     def clue(self, position: int) -> Clue:
         """What in the verdicts has moved the node at this position up the queue: its `text` and `events`."""
         with self._lock, threads(self.model.n_jobs):
-            clue = self._raised[1].get(position) if self.marks[position] < 0 else None
+            clue = self._raised.clues.get(position) if self.marks[position] < 0 else None
             return clue or self._queue().clue(position)
 
     @property
@@ -212,20 +219,31 @@ class Review(Ledger):
         """
         return int(self.graph.positions([node])[0])
 
+    def _from_elsewhere(self, verdicts: Verdicts) -> Verdicts:
+        """Without those on nodes that came from the verdict file, where they can still be taken back."""
+        copies = {
+            id_
+            for id_ in verdicts.nodes.keys() & self._file.statuses("node")
+            if verdicts.nodes[id_].time in [seconds_of(entry.time) for entry in self._file.history(id_)]
+        }
+        nodes = {id_: verdict for id_, verdict in verdicts.nodes.items() if id_ not in copies}
+        return Verdicts(nodes, verdicts.events)
+
     def _all_verdicts(self) -> Verdicts:
         written = [*self._file.current("node").values(), *self._file.current("event").values()]
         return self._earlier | Verdicts.of(written)
 
     @cached_property
-    def _raised(self) -> tuple[np.ndarray, dict[int, Clue]]:
+    def _raised(self) -> _Raised:
         """What the learner flags by the verdicts at the start, and why. This is too slow to repeat."""
         verdicts = self._at_start
         counts = (sum(each.anomalous for each in own.values()) for own in (verdicts.nodes, verdicts.events))
         if max(counts) < ENOUGH:
-            return np.zeros(self.graph.n_nodes, bool), {}
+            return _Raised(np.zeros(self.graph.n_nodes, bool), {})
         with self._lock, threads(self.model.n_jobs):
             ranking = self._learning.learn(verdicts)
-        return ranking.raised, {clue.node: clue for clue in ranking.clues if ranking.raised[clue.node]}
+        clues = {clue.node: clue for clue in ranking.clues if ranking.raised[clue.node]}
+        return _Raised(ranking.raised, clues)
 
     def _standing(self) -> Standing:
         with self._lock:
@@ -236,7 +254,7 @@ class Review(Ledger):
 
     def _queue(self) -> Queue:
         """Notes and holds teach nothing, so they leave the queue as it is."""
-        now, raised = self._standing(), self._raised[0]
+        now, raised = self._standing(), self._raised.mask
         if self._last_queue is None:
             warm_up(self._learning)
         if self._last_queue is None or not now.teaches_as(self._last_queue[0]):

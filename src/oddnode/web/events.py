@@ -7,8 +7,7 @@ import numpy as np
 
 from oddnode.explain.case import Case
 from oddnode.explain.nearby import entries_of
-from oddnode.graph import Graph
-from oddnode.graph.events import Relation
+from oddnode.graph import Edges, Events, Graph, Relation
 
 _PLAIN = Relation("edges", directed=False)
 _OUTSTANDING = 50
@@ -26,11 +25,11 @@ def log_facts(graph: Graph) -> dict[str, Any]:
 
 
 def event_counts(graph: Graph, nodes: np.ndarray) -> np.ndarray:
-    """How many events each node sent, plus how many it received."""
+    """How many events each node has a part in."""
     if graph.events is None:
         return graph.degrees[nodes]
     sent, received = graph.events.sent_starts, graph.events.received_starts
-    return sent[nodes + 1] - sent[nodes] + received[nodes + 1] - received[nodes]
+    return sent[nodes + 1] - sent[nodes] + received[nodes + 1] - received[nodes] - graph.events.loops[nodes]
 
 
 def latest_events(graph: Graph, node: int, most: int) -> np.ndarray:
@@ -39,27 +38,22 @@ def latest_events(graph: Graph, node: int, most: int) -> np.ndarray:
     if events is None:
         return edge_rows(graph, node, graph.neighbours(node)[:most])
     (start, stop), received = events.sent_starts[node : node + 2].tolist(), events.received(node)
-    rows = np.concatenate(
-        [np.arange(max(start, stop - most), stop), received[max(len(received) - most, 0) :]]
-    )
+    rows = np.union1d(np.arange(max(start, stop - most), stop), received[max(len(received) - most, 0) :])
     if len(rows) > most and events.times is not None:
         return rows[np.argsort(events.times[rows], kind="stable")[-most:]]
     return rows[:most]
 
 
-def all_events(graph: Graph, nodes: np.ndarray) -> np.ndarray:
-    """The rows of every event of these nodes, each once, in a graph that has events."""
-    events: Any = graph.events
-    received = events.by_target[spans(events.received_starts, nodes)]
+def all_events(events: Events, nodes: np.ndarray) -> np.ndarray:
+    """The rows of every event of these nodes, each once."""
+    _, places = Edges(events.received_starts, events.by_target).entries(nodes)
+    received = events.by_target[places]
     from_outside = ~np.isin(events.sources[received], nodes)
-    return np.concatenate([spans(events.sent_starts, nodes), received[from_outside]])
+    return np.concatenate([sent_by(events, nodes), received[from_outside]])
 
 
-def spans(starts: np.ndarray, nodes: np.ndarray) -> np.ndarray:
-    """The ranges from `starts[node]` up to `starts[node + 1]`, joined."""
-    lengths = starts[nodes + 1] - starts[nodes]
-    offsets = starts[nodes] - (np.cumsum(lengths) - lengths)
-    return np.arange(lengths.sum()) + np.repeat(offsets, lengths)
+def sent_by(events: Events, nodes: np.ndarray) -> np.ndarray:
+    return Edges(events.sent_starts, events.targets).entries(nodes)[1]
 
 
 def outstanding_events(case: Case, nodes: np.ndarray) -> np.ndarray:
@@ -67,7 +61,7 @@ def outstanding_events(case: Case, nodes: np.ndarray) -> np.ndarray:
     events, scores = case.graph.events, case.whole_result.event_scores
     if events is None:
         return np.empty(0, np.int64)
-    rows = all_events(case.graph, nodes)
+    rows = all_events(events, nodes)
     if len(rows) <= _OUTSTANDING:
         return rows
     measures = [] if scores is None else [scores[rows]]

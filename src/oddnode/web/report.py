@@ -61,7 +61,7 @@ def write_page(
     """`command` opens the same results for review, and `is_new` says which rows of them are new alerts."""
     contents = _Contents(case)
     whole = {
-        "about": about(case, name) | {"command": command},
+        "about": about(case, name) | {"command": command, "n_listed": len(case.result.nodes)},
         "overview": overview(case),
         "standing": {"tags": _standing(case, is_new)},
     }
@@ -136,10 +136,11 @@ class _Contents:
 
 
 def _standing(case: Case, is_new: np.ndarray | None) -> Tags:
-    result, (marks, new) = case.result, np.full((2, case.graph.n_nodes), -1, np.int8)
+    result, n_nodes = case.result, case.graph.n_nodes
+    marks, new = np.full(n_nodes, -1, np.int8), np.zeros(n_nodes, bool)
     marks[result.nodes] = -1 if result.known is None else result.known
     new[result.nodes] = False if is_new is None else is_new
-    return standing_tags(marks, flagged=case.flagged, new=new > 0)
+    return standing_tags(marks, flagged=case.flagged, new=new)
 
 
 def _alerts_first(case: Case) -> tuple[np.ndarray, int]:

@@ -12,7 +12,7 @@ function tiles({ accuracy }) {
   const tile = (name, value, remark) =>
     html("div.card", html("dt", name), html("dd.figure", value), html("dd.soft", remark));
   const size = present([counted(about.n_edges, "edge"), about.n_events != null && counted(about.n_events, "event")]);
-  const [flagged, listed] = [countOf("flagged"), about.n_listed ?? about.n_scored];
+  const [flagged, listed] = [countOf("flagged"), about.n_listed];
   return html("dl.tiles", [
     tile("Flagged", commas(flagged), `${figures((100 * flagged) / listed)}% of the listed nodes`),
     tile("Groups", commas(about.n_groups), "of nodes that hold together"),
@@ -44,29 +44,11 @@ function chartCards({ histogram, accuracy }) {
   return [
     distribution,
     card("roc", "ROC curve", null, [
-      curveChart(
-        "roc",
-        accuracy.roc,
-        [
-          [0, 0],
-          [1, 1],
-        ],
-        "false positive rate",
-        "true positive rate",
-      ),
+      curveChart("roc", accuracy.roc, [0, 1], "false positive rate", "true positive rate"),
       caption("ROC-AUC is the chance that an anomaly outranks a normal node. The dashed line is guessing."),
     ]),
     card("precision-recall", "Precision and recall", null, [
-      curveChart(
-        "precision-recall",
-        steps,
-        [
-          [0, share],
-          [1, share],
-        ],
-        "recall",
-        "precision",
-      ),
+      curveChart("precision-recall", steps, [share, share], "recall", "precision"),
       caption(
         "Down the ranking: the share of rows that are anomalies, against the share of anomalies found. Nodes with a verdict are left out.",
       ),
