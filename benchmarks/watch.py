@@ -78,9 +78,10 @@ def pace(options, folder):
     model = oddnode.Auto(random_state=0).fit(oddnode.read_graph(history))
     batches = [payments(10 + 20 * at, 20, n // 20, n_accounts) for at in range(3)]
     rows = Rows.of(read_again(model.description_, [batches[0]]))[0]
-    summaries, rates = np.zeros(len(rows.nodes), SUMMARY), {}
+    summaries, fashion, rates = np.zeros(len(rows.nodes), SUMMARY), np.zeros(1, FASHION), {}
     rates["scores of rows already read"] = n / np.min(
-        [timed(model.habits.judge, rows, summaries, rows.node_keys, np.zeros(1, FASHION)) for _ in range(3)], 0
+        [timed(model.habits.judge, rows, summaries, rows.node_keys, fashion) for _ in range(3)],
+        0,
     )
     with oddnode.Monitor(model, folder / "pace.state") as monitor:
         monitor.update(history, sweep=False)

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import oddnode
 from oddnode import Auto, OddnodeError, event_table, read_graph, score_table
-from oddnode.detectors.auto.habits import SUMMARY
+from oddnode.detectors.auto.habits import SUMMARY, arrivals
 from oddnode.graph import Category
 from oddnode.kernels.keys import keys_of
 from oddnode.metrics import roc_auc

@@ -259,3 +259,22 @@ def test_rules_and_allowances_hold_for_detect_and_watch_alike(log, save):
     ranked = frame(oddnode.score_table(monitor.model, graph))
     assert ranked[ranked.node == "p9"].flagged.item()
     assert "rule “odd sum”" in ranked[ranked.node == "p9"].reason.item()
+
+
+def with_channels(log, new_from):
+    """Half of the payments use a new channel from this day on."""
+    rng = np.random.default_rng(1)
+    is_new = (log.time >= day(new_from)) & (rng.random(len(log)) < 0.5)
+    return log.assign(channel=np.where(is_new, "watch", rng.choice(["card", "web"], len(log))))
+
+
+def test_a_value_that_everyone_takes_up_is_not_odd():
+    log = with_channels(in_order(life(people=600), spree("bad card", 28)).drop(columns="label"), HISTORY + 2)
+    model = oddnode.Auto(random_state=0).fit(oddnode.read_graph(between(log, 0, HISTORY)))
+    with oddnode.Monitor(model) as monitor:
+        update = monitor.update(log, sweep=False)
+    assert set(update.alerts["node"].tolist()) == {"bad card"}
+    assert update.events["flagged"].sum() < 10
+
+    table = frame(oddnode.event_table(model, oddnode.read_graph(log)))
+    assert table.reason.str.contains("channel watch").sum() < 10

@@ -2,6 +2,7 @@
 
 import pandas as pd
 import pytest
+from graphs import data_file
 from streams import HISTORY, between, day, frame, in_order, payments, spree
 
 import oddnode
@@ -100,6 +101,7 @@ def test_the_command_measures_each_rule_and_draws_a_plot(labelled, save, tmp_pat
         ("soon", "1d", "not a time of this log"),
         ("2030-01-01", "1d", "runs from 2026-03-02"),
         (START, "0d", "not the length"),
+        (START, "1", "not the length"),
     ],
 )
 def test_a_wrong_time_gets_one_line(log, start, every, message):
@@ -112,3 +114,13 @@ def test_a_log_of_steps_is_replayed_in_its_own_unit(log):
     steps = log.assign(time=(log.time - day(0)) // pd.Timedelta(hours=1))
     alerts = frame(backtest(oddnode.read_graph(steps), 24 * HISTORY, 96).alerts)
     assert alerts[alerts.node == "bad card"].start.min() == 24 * 22 + 3
+
+
+@pytest.mark.slow
+def test_alerts_stay_precise_on_a_log_whose_categories_drift():
+    folder = data_file("logs/sparkov")
+    graph = oddnode.read_graph(
+        folder / "edges.csv.gz", folder / "nodes.csv.gz", label="label", event_label="label"
+    )
+    figures = frame(backtest(graph, "2020-02-16", "1w").figures).set_index("kind")
+    assert figures.precision["all"] >= 0.7 and figures.recall["all"] >= 0.5

@@ -43,7 +43,7 @@ class FewRows:
             records = _records(table)
             layout = next(layout for layout in self._layouts if all(map(layout.fits, records)))
             return layout.read(records) if records else None
-        except (_Doubt, Misfit, StopIteration):
+        except (_Doubt, Misfit, OverflowError, StopIteration):
             return None
 
 

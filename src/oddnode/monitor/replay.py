@@ -81,7 +81,7 @@ def backtest(
     start : str, datetime or number
         A time in ISO form, or a step.
     every : str or number
-        The length of a batch: such as "6h", "1d" or "1w", or a number in the log's own unit.
+        The length of a batch: such as "6h", "1d" or "1w", or a number if the log has plain steps.
     model : Auto, optional
         The one to fit. By default, `Auto()`.
     known : path or table, optional
@@ -103,11 +103,11 @@ def backtest(
     timed = np.flatnonzero(~np.isnan(rows.times))
     rows, order = rows.take(timed), order[timed]
     first = _first_replayed(rows, start := _moment(start, rows.dated))
-    _duration(every, day=1)  # refuses a bad one before the work
+    _duration(every, rows.dated, day=1)  # refuses a bad one before the work
     heard = None if known is None else _dated_verdicts(known, graph)
     earlier = rows.take(np.arange(first))
     model = (model or Auto()).fit(Roster(graph, graph.description).view(earlier).graph)
-    periods = (rows.times[first:] - start) // _duration(every, model.day)
+    periods = (rows.times[first:] - start) // _duration(every, rows.dated, model.day)
     stops = [*(first + 1 + np.flatnonzero(np.diff(periods))).tolist(), len(rows)]
     with Monitor(model, nodes=graph) as monitor:
         alerts, flags = _replay(monitor, rows, [first, *stops], heard)
@@ -158,9 +158,9 @@ def _moment(given: Any, dated: bool) -> float:
         raise OddnodeError(f"The start {given} is not a time of this log. {remedy}.") from error
 
 
-def _duration(given: Any, day: float) -> float:
+def _duration(given: Any, dated: bool, day: float) -> float:
     found = re.fullmatch(r"(\d+\.?\d*) ?([smhdw]?)", str(given).strip().lower())
-    if not found or not float(found[1]):
+    if not found or not float(found[1]) or (dated and not found[2]):
         raise OddnodeError(f"{given} is not the length of a batch. Write it like 30m, 6h, 1d or 1w.")
     return float(found[1]) * (day * _DAYS[found[2]] if found[2] else 1)
 

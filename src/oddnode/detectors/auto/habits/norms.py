@@ -86,7 +86,7 @@ def norms_for(events: Events, norms: Tree) -> Tree:
 
 
 def with_shares_of(events: Events, norms: Tree) -> Tree:
-    """With each value of a category at least as common as it is in this log, as far as that is long enough."""
+    """With each value of a category at least as common as it is in this log, if that is long enough."""
     rows, categories = _some_rows(events), dict(norms["categories"])
     weight, no_amounts = min(len(rows) / RECENT, 1), np.full(len(rows), np.nan)
     for name, category in categories_of(events).items():
