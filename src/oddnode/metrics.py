@@ -3,12 +3,11 @@
 These agree with scikit-learn's, which is not imported because that would delay every command.
 """
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 
 if TYPE_CHECKING:
-    from oddnode.detectors.result import Result
     from oddnode.graph import Graph
 
 _TITLES = {
@@ -75,13 +74,28 @@ def roc_auc(anomalous: np.ndarray, scores: np.ndarray) -> float:
     return Ranking.of(anomalous, scores).roc_auc()
 
 
-def measured_rows(result: "Result", labels: np.ndarray) -> np.ndarray:
+class Scored(Protocol):
+    """The fields of a `Result` that are measured."""
+
+    @property
+    def nodes(self) -> np.ndarray: ...
+    @property
+    def scores(self) -> np.ndarray: ...
+    @property
+    def known(self) -> np.ndarray | None: ...
+    @property
+    def event_scores(self) -> np.ndarray | None: ...
+    @property
+    def event_known(self) -> np.ndarray | None: ...
+
+
+def measured_rows(result: Scored, labels: np.ndarray) -> np.ndarray:
     """Which of the result's rows are measured: those with a label, whose verdict the method was not given."""
     labelled = labels[result.nodes] >= 0
     return labelled if result.known is None else labelled & (result.known < 0)
 
 
-def measure(graph: "Graph", result: "Result") -> dict[str, float]:
+def measure(graph: "Graph", result: Scored) -> dict[str, float]:
     """How well a result ranks the nodes that the graph's labels call anomalous.
 
     Nodes without a label, and nodes whose verdict the method was given, are left out.
@@ -135,7 +149,7 @@ def measure_scores(graph: "Graph", scores: np.ndarray, nodes: np.ndarray | None 
     return measures
 
 
-def measure_events(graph: "Graph", result: "Result") -> dict[str, float]:
+def measure_events(graph: "Graph", result: Scored) -> dict[str, float]:
     """How well a result ranks the events that the graph's event labels call anomalous.
 
     Events without a label or with a given verdict are left out, and so are links, which repeat their row.

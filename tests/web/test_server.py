@@ -134,6 +134,8 @@ def test_a_busy_port_or_a_damaged_file_is_refused_before_reading(tmp_path, monke
     assert run(["review", "absent.csv", "--verdicts", "mine"]) == 1
     assert "not a verdict file" in capsys.readouterr().err
     assert (tmp_path / "mine").read_text().startswith("not a database")
+    assert run(["review", "-"]) == 1
+    assert "Add --verdicts" in capsys.readouterr().err
     assert run(["review", "absent.csv", "--verdicts", "nowhere/mine"]) == 1
     assert "there is no folder" in capsys.readouterr().err
 

@@ -61,6 +61,4 @@ def _parse(module: str) -> tuple[str, list[str]]:
             node.value.value = None
         elif isinstance(node, ast.ImportFrom) and node.module and node.module.startswith("oddnode."):
             imported += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
-        elif isinstance(node, ast.Name) and node.id == "resolve_name":  # a package that loads files by name
-            imported += [f"{module}.{file.stem}" for file in stem.glob("[!_]*.py")]
     return ast.dump(tree), imported

@@ -21,6 +21,7 @@ from oddnode.cli.options import (
     with_flags_of,
 )
 from oddnode.cli.source import Source
+from oddnode.errors import OddnodeError
 from oddnode.spelling import counted
 
 if TYPE_CHECKING:
@@ -127,7 +128,10 @@ def review_command(
 
 def _default_verdicts(name: str) -> Path:
     """Named after the data, so that the verdicts on one graph are not taken for another's."""
-    return Path("".join(letter if letter.isalnum() else "-" for letter in name).strip("-") + ".verdicts")
+    stem = "".join(letter if letter.isalnum() else "-" for letter in name).strip("-")
+    if not stem:
+        raise OddnodeError("Piped data has no name to keep its verdicts under. Add --verdicts FILE.")
+    return Path(f"{stem}.verdicts")
 
 
 def _words(group: Any) -> list[str]:
