@@ -113,6 +113,20 @@ def test_a_verdict_with_a_date_closes_an_alert_in_a_log_of_steps(log, tmp_path, 
         assert len(on(monitor.alerts(), "bad card", "habit")) == 2
 
 
+@pytest.mark.parametrize("is_undone", [False, True])
+def test_a_verdict_that_is_taken_back_answers_nothing(monitor, log, tmp_path, is_undone):
+    known = tmp_path / "bank.verdicts"
+    monitor.update(numbered(spree("p5", 21), "a"))
+    graph = oddnode.read_graph(in_order(between(log, 0, HISTORY), spree("p5", 21)))
+    review = oddnode.Review(monitor.model, graph, known)
+    review.judge("p5", False)
+    monitor.update([], known=known)
+    if is_undone:
+        review.undo()
+    monitor.update(numbered(spree("p5", 23, 1), "b"), known=known)
+    assert len(on(monitor.alerts(), "p5", "habit")) == (1 if is_undone else 2)
+
+
 def test_verdicts_that_match_no_node_are_remarked_on(monitor):
     [note] = monitor.update([], known={"P-5": False}).notes
     assert "'P-5'" in note
@@ -259,6 +273,14 @@ def test_rules_and_allowances_hold_for_detect_and_watch_alike(log, save):
     ranked = frame(oddnode.score_table(monitor.model, graph))
     assert ranked[ranked.node == "p9"].flagged.item()
     assert "rule “odd sum”" in ranked[ranked.node == "p9"].reason.item()
+
+
+def test_a_misspelt_allowance_refuses_the_first_row(model, log, save):
+    path = save("rules.toml", """[[allow]]\nnodes = "select 'p5'"\nkind = "habits"\n""")
+    with oddnode.Monitor(model, description=path) as monitor:
+        with pytest.raises(oddnode.OddnodeError, match="kind of evidence to allow 'habits'"):
+            monitor.update(log.iloc[0], sweep=False)
+        assert monitor._state.facts.n_events == 0
 
 
 def with_channels(log, new_from):

@@ -133,6 +133,7 @@ def hear_verdicts(state: State, view: View, known: Any, now: float) -> tuple[str
     Returns a note if the verdicts seem to be about another log.
     """
     heard = verdicts.read(known, view.graph, partial=True)
+    state.db.executemany("DELETE FROM verdicts WHERE node = ?", [(node,) for node in heard.withdrawn])
     for node, verdict in heard.nodes.items():
         time = next((time for time in (verdict.latest, verdict.time) if not np.isnan(time)), None)
         cells = {"node": node, "anomalous": bool(verdict.anomalous), "time": time, "now": now}

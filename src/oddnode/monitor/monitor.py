@@ -168,6 +168,7 @@ class Monitor:
         state, facts = self._state, self._state.facts
         if view:
             view = view._replace(graph=with_rules(view.graph, *self._sections()))
+            self.model.check_allowances(view.graph)
         scores, reasons = self._habit_scores(rows, view) if len(rows) else (np.empty(0), {})
         if view and view.graph.rules:
             self._apply_rules(view, rows, scores, reasons)

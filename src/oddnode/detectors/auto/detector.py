@@ -84,6 +84,12 @@ class Auto(Detector):
         self._classes()
         return super().check()
 
+    def check_allowances(self, graph: Graph) -> None:
+        """Refuse an allowance for a kind that does not exist, since it would silence nothing."""
+        names = dict.fromkeys(cls.name for cls in (*KINDS, *self._classes()))
+        if misspelt := {allowance.kind for allowance in graph.allowances}.difference(names):
+            raise unknown("kind of evidence to allow", min(misspelt), names)
+
     def patterns(self, graph: Graph) -> Result:
         """The result of only those kinds that need no more than recent events, as a monitor has them."""
         threshold, classes = self._fitted().threshold, [cls for cls in self._classes() if cls.is_pattern]
@@ -151,6 +157,7 @@ class Auto(Detector):
     def _inquire(self, scene: Scene, asked: Sequence[int] | np.ndarray = ()) -> Evidence:
         """The evidence on nodes, and then on events and edges."""
         graph, classes, mismatch = scene.graph, self._classes(), scene.kind(Mismatch)
+        self.check_allowances(graph)
         with using(CPU):
             evidence = inquire(scene, classes, asked)
             if graph.events is not None and not graph.events.is_plain:

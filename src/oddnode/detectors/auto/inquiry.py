@@ -4,13 +4,11 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from oddnode.detectors.auto.evidence import KINDS
 from oddnode.detectors.auto.fusion import FLAG, fit_cutoff, fuse, strong_evidence
 from oddnode.detectors.auto.scene import Kind, Scene
 from oddnode.detectors.findings import Finding, Findings, period
 from oddnode.detectors.result import Evidence, Sign
 from oddnode.engine.scratch import stow
-from oddnode.errors import unknown
 
 _TELLING = 0.1  # the share of a node's score, or the odds, from which a kind is worth a clause
 _DESCRIBED_SHARE, _MOST_DESCRIBED = 0.05, 1000  # top ranks that get findings without a flag
@@ -20,9 +18,6 @@ _FEW = 10  # flags: about a screenful
 def inquire(scene: Scene, classes: Iterable[type[Kind]], asked: Sequence[int] | np.ndarray = ()) -> Evidence:
     """The evidence of these kinds. Flagged nodes and top ranks get findings, as do a few that are `asked`."""
     kinds = [kind for kind in map(scene.kind, classes) if kind.measures]
-    names = [cls.name for cls in KINDS] + [kind.name for kind in kinds]
-    if misspelt := {allowance.kind for allowance in scene.graph.allowances}.difference(names):
-        raise unknown("kind of evidence to allow", min(misspelt), dict.fromkeys(names))
     for kind in kinds:
         _apply_allowances(kind)
     n_nodes, surprises = scene.graph.n_nodes, {kind.name: list(kind.surprises.values()) for kind in kinds}

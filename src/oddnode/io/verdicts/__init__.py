@@ -2,6 +2,7 @@
 
 import logging
 import os
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -73,7 +74,8 @@ def read_verdicts(table: Any, graph: Graph) -> np.ndarray:
 def _read_file(path: Any, graph: Graph, partial: bool) -> Verdicts:
     """A verdict file outlives many graphs, so any one of its ids in this one will do."""
     file = VerdictFile(path, lambda ids: as_in_graph(graph, ids))
-    verdicts = Verdicts.of([*file.current("node").values(), *file.current("event").values()])
+    standing = [*file.current("node").values(), *file.current("event").values()]
+    verdicts = replace(Verdicts.of(standing), withdrawn=file.withdrawn())
     verdicts = verdicts.without_times() if has_steps(graph) else verdicts
     if partial or not verdicts:
         return verdicts

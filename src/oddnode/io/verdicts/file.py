@@ -92,6 +92,11 @@ class VerdictFile:
         """The verdict that stands for each node, or each event."""
         return {id_: status.verdict for id_, status in self.statuses(subject).items() if status.verdict}
 
+    def withdrawn(self) -> tuple[str, ...]:
+        """The nodes that had a verdict, and have none now."""
+        unjudged = (node for node, status in self.statuses("node").items() if not status.verdict)
+        return tuple(node for node in unjudged if any(e.action == "verdict" for e in self.history(node)))
+
     def history(self, node: str) -> list[Decision]:
         with self._lock:
             self._catch_up()

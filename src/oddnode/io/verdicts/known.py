@@ -24,6 +24,7 @@ class Verdicts:
     nodes: dict[str, Verdict] = field(default_factory=dict)
     events: dict[str, Verdict] = field(default_factory=dict)
     replaced: tuple[tuple[str, Verdict], ...] = ()  # a table's earlier ones on nodes, in order of time
+    withdrawn: tuple[str, ...] = ()  # the nodes whose verdicts a verdict file has taken back
 
     @classmethod
     def of(cls, decisions: Iterable[Decision]) -> Self:
@@ -47,7 +48,7 @@ class Verdicts:
         def timeless(by_id: dict[str, Verdict]) -> dict[str, Verdict]:
             return {id_: verdict._replace(time=nan) for id_, verdict in by_id.items()}
 
-        return Verdicts(timeless(self.nodes), timeless(self.events))
+        return Verdicts(timeless(self.nodes), timeless(self.events), withdrawn=self.withdrawn)
 
     def until(self, time: float) -> "Verdicts":
         """Those that were known by then. One without a time always was."""
