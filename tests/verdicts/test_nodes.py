@@ -14,7 +14,7 @@ from sklearn.metrics import roc_auc_score
 import oddnode
 from oddnode import Auto, Graph, OddnodeError
 from oddnode.detectors.learning import scored_of
-from oddnode.kernels.ranks import byte_ranks
+from oddnode.kernels.ranks import byte_ranks, meeting_chances
 from oddnode.matrices import frozen
 from oddnode.verdicts import read
 from oddnode.verdicts.features import Features
@@ -180,6 +180,34 @@ def test_a_nodes_own_verdict_is_no_feature_of_it():
     features.mark(marks, np.empty(0, int))
     changed = (features.ranks != unmarked).any(axis=1)
     assert not changed[7] and changed[graph.neighbours(7)].all()
+
+
+@given(st.lists(st.tuples(st.integers(0, 20), st.integers(-1, 1)), max_size=8))
+@settings(max_examples=20)
+def test_features_depend_on_the_verdicts_and_not_on_their_history(steps):
+    evidence, marks, no_events = (
+        scored(planted_graph(), score=np.zeros(300)),
+        np.full(300, -1),
+        np.empty(0, int),
+    )
+    stepwise, at_once = Features(evidence), Features(evidence)
+    for node, mark in steps:
+        marks[node] = mark
+        stepwise.mark(marks, no_events)
+    at_once.mark(marks, no_events)
+    np.testing.assert_array_equal(stepwise.ranks, at_once.ranks)
+
+
+def test_meeting_chances_are_those_of_walks_that_avoid_hubs_and_their_own_start():
+    graph, judged, hub = planted_graph(), np.array([3, 7, 8, 150]), 9
+    steps = np.zeros((300, 300))
+    steps[graph.edges.sources(), graph.edges.indices] = 1 / graph.degrees[graph.edges.sources()]
+    two_steps = (steps * (graph.degrees <= hub)) @ steps
+    np.fill_diagonal(two_steps, 0)
+    near, far = meeting_chances(*graph.edges, judged, hub)
+    assert (graph.degrees > hub).any() and far.any()
+    np.testing.assert_allclose(near, steps[:, judged].sum(axis=1))
+    np.testing.assert_allclose(far, two_steps[:, judged].sum(axis=1), atol=1e-12)
 
 
 @pytest.mark.parametrize(

@@ -54,3 +54,28 @@ def sum_curves(
             total += curves[at, rows[row, columns[at]]]
         sums[row - start] = total
     return sums
+
+
+@kernel
+def meeting_chances(
+    indptr: np.ndarray, indices: np.ndarray, judged: np.ndarray, hub: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """For every node, the chance that one random step reaches a judged node, and that two do.
+
+    No walk passes a node with more than `hub` neighbours.
+    """
+    degrees = indptr[1:] - indptr[:-1]
+    near, far = np.zeros(len(degrees)), np.zeros(len(degrees))
+    for node in judged:
+        for at in range(indptr[node], indptr[node + 1]):
+            between = indices[at]
+            near[between] += 1
+            if degrees[between] <= hub:  # a walk back to this node would give its own verdict away
+                far[node] -= 1 / degrees[between]
+    for between in range(len(degrees)):
+        if near[between]:
+            near[between] /= degrees[between]
+            if degrees[between] <= hub:
+                for at in range(indptr[between], indptr[between + 1]):
+                    far[indices[at]] += near[between]
+    return near, far / np.maximum(degrees, 1)
