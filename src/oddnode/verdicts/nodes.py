@@ -67,5 +67,6 @@ class NodeOdds:
         suspects = suspects[np.lexsort((-odds[suspects], -self._suspicions[nodes[suspects]]))]
         gaps = 1 / (self._suspicions[nodes[suspects]] ** 2 * trust.get("trails", 1))
         places = np.minimum(gaps.cumsum(), len(unflagged)).astype(int)
-        odds[suspects] = np.maximum(odds[suspects], np.sort(unflagged)[-places])
+        best = np.sort(np.partition(unflagged, -places[-1])[-places[-1] :])
+        odds[suspects] = np.maximum(odds[suspects], best[-places])
         return odds

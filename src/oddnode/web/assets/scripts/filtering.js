@@ -3,7 +3,7 @@
 import { knownNodes } from "./records.js";
 import { about, source } from "./run.js";
 import { ELSEWHERE, EXACTLY, IN_NAME, matchesOf } from "./search.js";
-import { index, maskOf, standing } from "./tags.js";
+import { bearersOf, index, maskOf, standing } from "./tags.js";
 
 let byId = null;
 let reviewOrder = { version: null, positions: null };
@@ -47,7 +47,7 @@ function passing(positions, { type, kind, status, flagged }, matches) {
   const unwanted = [!matches && "unlisted", ...(status === "open" ? ["anomalous", "normal", "held"] : [])];
   let found = positions;
   for (const tag of wanted.filter(Boolean)) found = where(found, maskOf(tag), 1);
-  for (const tag of unwanted.filter(Boolean)) found = where(found, maskOf(tag), 0);
+  for (const tag of unwanted) if (bearersOf(tag).length) found = where(found, maskOf(tag), 0);
   return matches ? [EXACTLY, IN_NAME, ELSEWHERE].flatMap((grade) => [...where(found, matches, grade)]) : found;
 }
 
