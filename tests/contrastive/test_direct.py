@@ -11,10 +11,13 @@ import numpy as np
 import pytest
 import torch
 from graphs import planted_graph, word_graph
+from torch.nn.functional import normalize
 
 from oddnode import ANEMONE, GRADATE, SCALA, SLGAD, CoLA
 from oddnode.columns import Encoding
+from oddnode.nn.contrast import Branch, Discriminator
 from oddnode.nn.direct import DirectTrainer, fastest_trainer
+from oddnode.nn.encoder import Encoder, mean_readout
 from oddnode.nn.training import Trainer
 
 
@@ -101,3 +104,39 @@ def test_its_steps_are_adams():
 def test_any_other_network_trains_through_autograd(model, kind):
     network, _ = network_and_sampler(model, planted_graph())
     assert type(fastest_trainer(network, 0.01, 0.0)) is kind
+
+
+class UnitEncoder(Encoder):
+    def forward(self, subgraphs, shares):
+        return tuple(normalize(rows, dim=-1) for rows in super().forward(subgraphs, shares))
+
+
+class UnitDiscriminator(Discriminator):
+    def forward(self, targets, contexts, *rest):
+        return super().forward(normalize(targets, dim=-1), normalize(contexts, dim=-1), *rest)
+
+
+class UnitBranch(Branch):
+    def head(self, view):
+        head = super().head(view)
+        return head._replace(queries=normalize(head.queries, dim=-1))
+
+
+@pytest.mark.parametrize(
+    ("branch", "encoder", "discriminator"),
+    [
+        (Branch, UnitEncoder, Discriminator),
+        (Branch, Encoder, UnitDiscriminator),
+        (UnitBranch, Encoder, Discriminator),
+    ],
+    ids=["encoder", "discriminator", "branch"],
+)
+def test_a_subclassed_part_is_trained_on_its_own_loss(branch, encoder, discriminator):
+    network, sampler = network_and_sampler(CoLA(), planted_graph())
+    rng = np.random.default_rng(0)
+    network.encoder = encoder(rng, sampler.features.shape[1], 64, 1)
+    network.discriminator = discriminator(rng, 64)
+    network.branches = {"context": branch(0, network.encoder, mean_readout, network.discriminator)}
+    batch = sampler.batch(np.arange(50), 1)
+    expected = network.loss(batch).item()
+    assert fastest_trainer(network, 0.01, 0.0)._step(batch).item() == pytest.approx(expected, rel=1e-5)

@@ -14,8 +14,8 @@ from torch import Tensor
 from oddnode.devices import on_gpu
 from oddnode.kernels.lanes import LANES
 from oddnode.kernels.products import SparseRows
-from oddnode.nn.contrast import Branch, BranchNetwork, ContrastiveNetwork
-from oddnode.nn.encoder import AttentionReadout, Subgraphs, mean_readout, patch_readout
+from oddnode.nn.contrast import Branch, BranchNetwork, ContrastiveNetwork, Discriminator
+from oddnode.nn.encoder import AttentionReadout, Encoder, Subgraphs, mean_readout, patch_readout
 from oddnode.nn.primitives import pooling
 from oddnode.nn.tensors import as_array, as_tensor, zeros
 from oddnode.nn.training import Trainer
@@ -31,13 +31,19 @@ def fastest_trainer(network: ContrastiveNetwork, learning_rate: float, weight_de
 
 
 def _suits_the_kernels(network: BranchNetwork) -> bool:
-    """Whether the branches make the whole loss, each with one layer of whole vectors and a known readout."""
+    """Whether the branches make the whole loss, and the kernels can compute each."""
     overrides = (getattr(type(network), name) is not getattr(BranchNetwork, name) for name in _LOSS_METHODS)
-    return not any(overrides) and all(
-        len(branch.encoder.layers) == 1
+    return not any(overrides) and all(map(_is_plain, network.branches.values()))
+
+
+def _is_plain(branch: Branch) -> bool:
+    """One layer of whole vectors and a known readout. The kernels would ignore what a subclass changes."""
+    kinds = type(branch), type(branch.encoder), type(branch.discriminator)
+    return (
+        kinds == (Branch, Encoder, Discriminator)
+        and len(branch.encoder.layers) == 1
         and len(branch.discriminator.form) % LANES == 0
         and (branch.readout in (mean_readout, patch_readout) or type(branch.readout) is AttentionReadout)
-        for branch in network.branches.values()
     )
 
 
@@ -83,11 +89,8 @@ class DirectTrainer(Trainer):
         """One branch's loss and logits, for one round of samples. `d_x` is the loss's gradient by `x`."""
         weight, bias, slope = self.parameters[branch.encoder]
         form, logit_bias = self.parameters[branch.discriminator]
-        slots, blocks, shares = (
-            as_array(view.slots)[:, 0],
-            as_array(view.blocks)[:, 0],
-            self._shares(branch, view),
-        )
+        slots, blocks = as_array(view.slots)[:, 0], as_array(view.blocks)[:, 0]
+        shares = self._shares(branch, view)
 
         count, n_rows = len(slots), len(view.rows)
         scratch = self._zeros(2 * n_rows + 4 * count, len(form.value))
