@@ -1,6 +1,6 @@
 """Numba kernels: serial, free of the GIL, and handed ranges of work by `engine.workers`.
 
-Those marked `portable` also run on a GPU.
+Those marked `portable` also run on a GPU. Equation and section numbers are those of the SCALA paper.
 """
 
 from collections.abc import Callable

@@ -62,14 +62,8 @@ class TwoScaleNetwork(CoLANetwork):
         self.patch_encoder = method._encoder(features, rng)
         self.patch_discriminator = Discriminator(rng, method.width)
         alpha = method.context_weight
-        self.branches = {
-            "context": self.branches["context"]._replace(weight=alpha),
-            "patch": Branch(
-                0,
-                self.patch_encoder,
-                patch_readout,
-                self.patch_discriminator,
-                1 - alpha,
-                method.patch_negatives,
-            ),
-        }
+        context = self.branches["context"]._replace(weight=alpha)
+        patch = Branch(
+            0, self.patch_encoder, patch_readout, self.patch_discriminator, 1 - alpha, method.patch_negatives
+        )
+        self.branches = {"context": context, "patch": patch}

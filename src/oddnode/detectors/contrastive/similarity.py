@@ -57,9 +57,8 @@ class Similarity:
         n, xp = features.shape[0], features.xp
         products = stacked(partial(_edge_products, features, edges), n, starts=edges.indptr)
         if n * _row_work(features) <= exact_work:
-            low, high = _extremes(
-                features, xp.arange(n), xp.arange(n)[None], np.float64
-            )  # ties must stay ties
+            everyone = xp.arange(n)
+            low, high = _extremes(features, everyone, everyone[None], np.float64)  # ties must stay ties
         else:
             low, high = _search(features, edges, products)
         if not isinstance(features.values, SparseRows):

@@ -73,10 +73,8 @@ class Network(nn.Module):
 
     def __init__(self, rng: np.random.Generator, n_features: int, width: int) -> None:
         super().__init__()
-        self.weight, self.bias = (
-            uniform(rng, width**-0.5, n_features, width),
-            uniform(rng, width**-0.5, width),
-        )
+        self.weight = uniform(rng, width**-0.5, n_features, width)
+        self.bias = uniform(rng, width**-0.5, width)
         self.register_buffer("centre", torch.zeros(width))
 
     def forward(self, differences: Operand) -> Tensor:

@@ -12,7 +12,7 @@ from oddnode.detectors.settings import setting
 from oddnode.graph import Graph
 from oddnode.graph.operators import with_loops
 from oddnode.matrices import Matrix
-from oddnode.nn.layers import Convolution, Dropout, Stack, propagation
+from oddnode.nn.layers import Convolution, Dropout, Stack, propagation, row_dots
 from oddnode.nn.sparse import Operand, SparseMatrix, operand
 
 
@@ -82,5 +82,6 @@ class Network(Autoencoder):
 
 def link_errors(links: SparseMatrix, z: Tensor) -> Tensor:
     """‖ã − z Zᵀ‖ for each row of a binary matrix, from ‖ã‖² − 2 z·(ÃZ) + z (ZᵀZ) zᵀ."""
-    squares = links.indptr.diff() + (z * (z @ (z.T @ z) - 2 * (links @ z))).sum(dim=1)
+    link_counts = links.indptr.diff()
+    squares = link_counts + row_dots(z, z @ (z.T @ z) - 2 * (links @ z))
     return squares.clamp(min=SMALLEST_ERROR**2).sqrt()

@@ -20,6 +20,8 @@ from oddnode.nn.layers import Convolution, DifferenceAttention, Dropout, Stack, 
 from oddnode.nn.sparse import Operand, SparseMatrix, operand
 from oddnode.nn.training import Trainer
 
+_N_MOTIFS = 6  # the columns of `motif_counts`
+
 
 class Inputs(NamedTuple):
     adjacency: SparseMatrix
@@ -93,8 +95,8 @@ class Network(Autoencoder):
         convolution, attention = partial(Convolution, rng), partial(DifferenceAttention, rng)
         self.encoder = Stack([convolution(*sizes) for sizes in pairwise([n_features, *widths])], dropout)
         self.decoder = convolution(settings.width, n_features)
-        self.motif_encoder = Stack([attention(*sizes) for sizes in pairwise([6, *widths])], dropout)
-        self.motif_decoder = attention(settings.width, 6)
+        self.motif_encoder = Stack([attention(*sizes) for sizes in pairwise([_N_MOTIFS, *widths])], dropout)
+        self.motif_decoder = attention(settings.width, _N_MOTIFS)
 
     def errors(self, inputs: Inputs) -> dict[str, Tensor]:
         adjacency, motifs = inputs.adjacency, inputs.motifs

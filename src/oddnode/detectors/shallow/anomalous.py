@@ -56,9 +56,8 @@ class ANOMALOUS(Residual):
         return update
 
     def _memory(self, graph: Graph, n_features: int) -> float:
-        return (
-            80 * graph.n_nodes * n_features + 10 * min(graph.n_nodes, n_features) ** 2 + 250 * graph.n_edges
-        )
+        cells, gram_cells = graph.n_nodes * n_features, min(graph.n_nodes, n_features) ** 2
+        return 80 * cells + 10 * gram_cells + 250 * graph.n_edges
 
 
 def _rebuild(x: Matrix, w: np.ndarray) -> np.ndarray:

@@ -45,6 +45,7 @@ class LOF(Detector):
         return self._score(graph, features, np.arange(graph.n_nodes))
 
     def _score(self, graph: Graph, features: Matrix, nodes: np.ndarray) -> Evidence:
+        # Equal rows are found by their product with one random direction.
         signature = sparse.csr_array(features) @ np.random.default_rng(0).normal(size=features.shape[1])
         _, first, row_of = np.unique(signature, return_index=True, return_inverse=True)
         if len(first) == 1:

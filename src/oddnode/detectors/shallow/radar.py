@@ -44,9 +44,8 @@ class Radar(Residual):
         return update
 
     def _memory(self, graph: Graph, n_features: int) -> float:
-        return (
-            50 * graph.n_nodes * n_features + 20 * min(graph.n_nodes, n_features) ** 2 + 250 * graph.n_edges
-        )
+        cells, gram_cells = graph.n_nodes * n_features, min(graph.n_nodes, n_features) ** 2
+        return 50 * cells + 20 * gram_cells + 250 * graph.n_edges
 
 
 def _by_attributes(
