@@ -15,7 +15,7 @@ PathLike = str | os.PathLike[str]
 def atomic_path(path: PathLike) -> Iterator[Path]:
     """Yield a scratch path with the same name, which replaces `path` if the block succeeds."""
     target = Path(path).resolve()
-    if target.exists() and not target.is_file():
+    if os.path.exists(target) and not os.path.isfile(target):  # noqa: PTH110, PTH113 (Path's can raise)
         raise OddnodeError(f"Cannot write {path}: it is a folder or a device. Give the name of a file.")
     with scratch_beside(path) as folder:
         scratch = folder / target.name

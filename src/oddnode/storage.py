@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from pathlib import Path
+import os
 from typing import Any
 
 import numpy as np
@@ -37,7 +37,7 @@ def write_tree(tree: Tree, path: PathLike) -> None:
 
 
 def read_tree(path: PathLike) -> Tree:
-    if not Path(path).is_file():
+    if not os.path.isfile(path):  # noqa: PTH113 (Path's can raise)
         raise OddnodeError(f"There is no model file {path}. Check the path, or make one with --save.")
     damaged = OddnodeError(f"{path} is cut off, damaged or not an oddnode model. Save the model again.")
     try:

@@ -119,7 +119,14 @@ def test_a_hub_is_normal_and_the_seed_decides_the_rest():
     assert generate(500, 1000, 4, hub_degree=10_000, seed=1).fingerprint != graph.fingerprint
 
 
-@pytest.mark.parametrize("size", [(10, 20, 1), (100, 4000, 1), (100, 200, 0), (10**9, 10**13, 64)])
+def test_sizes_may_be_numpys_integers():
+    sizes = 50_000, 50_000, 1  # the square of the first passes 32 bits
+    assert generate(*np.int32(sizes)).fingerprint == generate(*sizes).fingerprint
+
+
+@pytest.mark.parametrize(
+    "size", [(10, 20, 1), (100, 4000, 1), (100, 200, 0), (10**9, 10**13, 64), (1e3, 1e4, 4)]
+)
 def test_an_impossible_graph_is_refused(size):
     with pytest.raises(OddnodeError, match="Ask for"):
         generate(*size)

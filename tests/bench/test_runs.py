@@ -234,5 +234,19 @@ def test_bad_input_is_refused_before_any_work(tmp_path, options, message):
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_graph_that_is_measured_only_by_its_events_has_no_roc_curve(tmp_path, fits):
+    labels = np.array([0, 1], np.int8)
+    events = Events.from_rows(300, [0, 1], [2, 2], [Relation("log")], times=[1, 2], labels=labels)
+    graph = planted_graph().replace(events=events, labels=np.zeros(300, np.int8))
+    reproduce("figure3", {"log": graph}, "midas", folder=tmp_path)
+    assert (tmp_path / "figure3.png").is_file()
+
+
+def test_a_bare_number_of_seeds_is_refused(tmp_path):
+    with pytest.raises(OddnodeError, match="seeds is 3"):
+        benchmark(GRAPHS, "lof", seeds=3, folder=tmp_path)
+
+
 def test_each_kind_of_evidence_counts_as_autos_code():
     assert "oddnode.detectors.auto.evidence.burst" in digests._parse("oddnode.detectors.auto.evidence")[1]

@@ -52,6 +52,12 @@ def test_without_collisions_the_scores_are_the_papers(rows, variant, decay, burs
     np.testing.assert_allclose(result.event_scores, expected, atol=1e-9)
 
 
+def test_the_sketchs_size_may_be_numpys_integers_as_in_a_grid_search():
+    graph = log_of([0, 0, 1, 1, 1], [1, 2, 2, 2, 2], [0, 1, 1, 2, 2], 3)
+    plain, from_grid = (MIDAS(hashes=kind(3), buckets=kind(64)).fit(graph) for kind in (int, np.int64))
+    np.testing.assert_array_equal(from_grid.decision_scores_, plain.decision_scores_)
+
+
 def test_a_burst_leads_the_events_and_the_nodes_and_untimed_events_score_nothing():
     random = np.random.default_rng(0)
     ends = np.hstack([random.integers(0, 50, (2, 5000)), np.tile([[7], [9]], 200)])

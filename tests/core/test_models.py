@@ -78,6 +78,9 @@ def test_a_damaged_foreign_or_newer_model_file_is_refused(tmp_path, monkeypatch)
         path.write_bytes(content)
         with pytest.raises(OddnodeError, match="cut off, damaged or not an oddnode model"):
             oddnode.load(path)
+    storage.write_tree({"seconds": 1.5}, path)
+    with pytest.raises(OddnodeError, match="is not an oddnode model"):
+        oddnode.load(path)
     with monkeypatch.context() as future:
         future.setattr(storage, "FORMAT", storage.FORMAT + 1)
         model.save(path)
@@ -92,6 +95,14 @@ def test_an_interrupted_output_leaves_the_old_one_and_nothing_else(tmp_path):
         scratch.write_text("half")
         raise KeyboardInterrupt
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_name_that_the_system_refuses_is_explained(tmp_path):
+    path = tmp_path / ("a" * 300)
+    with pytest.raises(OddnodeError, match="Cannot write"):
+        storage.write_tree({}, path)
+    with pytest.raises(OddnodeError, match="There is no model file"):
+        oddnode.load(path)
 
 
 def test_parameters_that_changed_since_fit_are_refused(tmp_path):
@@ -146,3 +157,5 @@ def test_scikit_learns_conventions_hold(tmp_path):
 def test_a_networkx_graph_is_not_taken_for_ours():
     with pytest.raises(OddnodeError, match=r"not networkx's Graph. Convert it with oddnode.read_graph"):
         SCALA().fit(networkx.path_graph(3))
+    with pytest.raises(OddnodeError, match="not networkx's Graph"):
+        SCALA(steps=1, rounds=1).fit(planted_graph()).assess(networkx.path_graph(3), nodes=[0])

@@ -41,13 +41,14 @@ def roc_curves(path: Path, trials: Sequence[Trial]) -> None:
     for name, axes in panels.items():
         axes.plot([0, 1], [0, 1], color="0.85", linewidth=1)
         for at, trial in enumerate(graphs[name]):
-            if trial.scores is not None and trial.subject.graph and trial.subject.graph.labels is not None:
-                labels = trial.subject.graph.labels
+            labels = trial.subject.graph.labels if trial.subject.graph else None
+            if "roc_auc" in trial.measures and trial.scores is not None and labels is not None:
                 rates = Ranking.of(labels[labels >= 0], trial.scores[labels >= 0]).roc_curve()
                 title = f"{trial.variant.title.split(' (')[0]}  {trial.measures['roc_auc']:.3f}"
                 axes.plot(*rates, label=title, **_line_style(trial.variant.method, at))
         axes.set(xlim=(-0.01, 1), ylim=(0, 1.01))
-        axes.legend(loc="lower right", fontsize=8, labelspacing=0.25, framealpha=0.9, edgecolor="none")
+        if axes.get_legend_handles_labels()[0]:
+            axes.legend(loc="lower right", fontsize=8, labelspacing=0.25, framealpha=0.9, edgecolor="none")
     _save(figure, path)
 
 

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Sized
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -34,6 +34,8 @@ def read_subjects(
     graphs: Graphs, seeds: Seeds, data: PathLike | None, reading: Mapping[str, Any], outputs: Sequence[Path]
 ) -> list[Subject]:
     """A data set that isn't at hand is kept as absent. No graph's file may be among `outputs`."""
+    if not isinstance(seeds, Sized):
+        raise OddnodeError(f"seeds is {seeds!r}. Give a list of them, such as [0, 1, 2].")
     if isinstance(graphs, Graph):
         graphs = {"graph": graphs}
     if isinstance(graphs, Mapping):

@@ -4,6 +4,8 @@ A larger graph has more communities of the same size, so what a node sees around
 anomaly is to find, stay the same at any size.
 """
 
+from numbers import Integral
+
 import numpy as np
 from scipy import sparse
 
@@ -59,6 +61,9 @@ def generate(
     >>> graph.n_edges, int(graph.labels.sum()), list(graph.label_kinds)
     (10000, 40, ['clique', 'rewired', 'swapped', 'extreme'])
     """
+    n_nodes, n_edges, n_attributes, hub_degree, seed = _whole_numbers(
+        n_nodes=n_nodes, n_edges=n_edges, n_attributes=n_attributes, hub_degree=hub_degree, seed=seed
+    )
     _check(n_nodes, n_edges, n_attributes, words, hub_degree, seed)
     rng = np.random.default_rng(seed)
     members = rng.permutation(n_nodes).astype(np.int32)  # communities are runs of this list
@@ -83,6 +88,16 @@ def generate(
     attributes = draw(rng, community % n_communities, n_attributes, planted["extreme"])
     columns = tuple(Column(f"x{index}") for index in range(n_attributes))
     return labelled(graph.replace(attributes=attributes, columns=columns), planted)
+
+
+def _whole_numbers(**settings: object) -> list[int]:
+    """The values as Python's integers, since products of NumPy's can overflow."""
+    numbers = []
+    for name, value in settings.items():
+        if not isinstance(value, Integral):
+            raise OddnodeError(f"{name} is {value!r}. Ask for a whole number.")
+        numbers.append(int(value))
+    return numbers
 
 
 def _check(n_nodes: int, n_edges: int, n_attributes: int, words: bool, hub_degree: int, seed: int) -> None:

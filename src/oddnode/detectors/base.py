@@ -139,9 +139,8 @@ class Detector(Estimator):
             seen = self.prepare(graph)
             self.encoding_ = Encoding.fit(seen, self.raw_attributes)
             evidence = self._run(self._fit, seen)
-        self.result_ = result = self._flag(
-            graph, evidence, np.arange(graph.n_nodes), self._threshold(evidence)
-        )
+        threshold = self._threshold(evidence)
+        self.result_ = result = self._flag(graph, evidence, np.arange(graph.n_nodes), threshold)
         if verdicts:
             from oddnode.detectors.learning import learn
 
@@ -164,7 +163,8 @@ class Detector(Estimator):
         Result
         """
         self.check()._unchanged()
-        positions = np.arange(_require_graph(graph).n_nodes) if nodes is None else graph.positions(nodes)
+        _require_graph(graph)
+        positions = np.arange(graph.n_nodes) if nodes is None else graph.positions(nodes)
         if not len(positions):
             raise OddnodeError("The list of nodes to score is empty. Name some, or pass None for all.")
         if "verdicts" not in self.state_:
@@ -337,9 +337,8 @@ def _read_verdicts(y: Any, graph: Graph) -> "Verdicts":
     return read(y, graph)
 
 
-def _require_graph(graph: Any) -> Graph:
+def _require_graph(graph: Any) -> None:
     if not isinstance(graph, Graph):
         library = type(graph).__module__.partition(".")[0]
         given = type(graph).__name__ if library == "builtins" else f"{library}'s {type(graph).__name__}"
         raise OddnodeError(f"Expected an oddnode.Graph, not {given}. Convert it with oddnode.read_graph.")
-    return graph

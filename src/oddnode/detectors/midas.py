@@ -73,11 +73,12 @@ class MIDAS(Detector):
         ticks = np.cumsum(np.diff(periods, prepend=-np.inf) > 0)
         sources, targets = (ends[order].astype(np.uint64) for ends in (events.sources, events.targets))
         random, in_order = np.random.default_rng(self.seed_), np.zeros(len(order))
+        buckets = np.uint64(self.buckets)  # beside a signed integer, the hashes would turn into floats
+        rule = self.variant == "F", float(self.decay), float(self.burst)
         for keys in (sources, targets, sources << 32 | targets):
             factors = random.integers(2**64, size=self.hashes, dtype=np.uint64) | 1
-            cells = np.column_stack([(keys * factor >> 32) * self.buckets >> 32 for factor in factors])
+            cells = np.column_stack([(keys * factor >> 32) * buckets >> 32 for factor in factors])
             sketch = np.zeros((self.hashes, self.buckets), _COUNTER)
-            rule = self.variant == "F", float(self.decay), float(self.burst)
             raise_to_bursts(cells, ticks, sketch, *rule, in_order)
         highest = np.zeros(len(events))
         highest[order] = in_order

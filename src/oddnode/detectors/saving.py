@@ -61,6 +61,8 @@ def load(path: PathLike, cls: type["Detector"] | None = None) -> "Detector":
     array([0])
     """
     tree = read_tree(path)
+    if "method" not in tree:  # a benchmark's saved fits are files of the same kind
+        raise OddnodeError(f"{path} is not an oddnode model. Make one with --save.")
     method = tree["method"]
     is_expected = _saved_name(cls) == method if cls else method in METHODS
     if not is_expected:
