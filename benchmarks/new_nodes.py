@@ -41,13 +41,15 @@ def all_figures(method, name, seeds):
     return f"{false_alarms(method, name, seeds)} / {np.mean(recalls):.0%} / {np.mean(aucs):.2f}"
 
 
-parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("methods", nargs="*")
-parser.add_argument("--seeds", type=int, default=3)
-parser.add_argument("--clean", action="store_true")
-options = parser.parse_args()
-cell = false_alarms if options.clean else all_figures
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("methods", nargs="*")
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--clean", action="store_true")
+    options = parser.parse_args()
+    cell = false_alarms if options.clean else all_figures
 
-print(f"| Method | {' | '.join(NAMES)} |\n|---|---|---|---|")
-for method in options.methods or [name for name in METHODS if detector_class(name).scores_new_graphs()]:
-    print(f"| `{method}` | {' | '.join(cell(method, name, options.seeds) for name in NAMES)} |", flush=True)
+    print(f"| Method | {' | '.join(NAMES)} |\n|---|---|---|---|")
+    for method in options.methods or [name for name in METHODS if detector_class(name).scores_new_graphs()]:
+        cells = " | ".join(cell(method, name, options.seeds) for name in NAMES)
+        print(f"| `{method}` | {cells} |", flush=True)

@@ -25,13 +25,14 @@ def graphs():
     yield "100,000 nodes, 5,000 words", generate(100_000, 1_000_000, 5000, words=True)
 
 
-print("| Graph | Maxima found | Edge verdicts changed | Cut score's ROC-AUC, exact | Searched |")
-print("|---|---|---|---|---|")
-for name, graph in graphs():
-    with threads(None):
-        features = scale_rows(Encoding.fit(graph).transform(graph))
-        exact, searched = (Similarity.of(features, graph.edges, work) for work in (np.inf, 0))
-    cuts = [similarity.on_edges <= THRESHOLD for similarity in (exact, searched)]
-    aucs = [measure_scores(graph, graph.edges.matrix(1.0 * cut).sum(axis=1))["roc_auc"] for cut in cuts]
-    found, changed = np.isclose(exact.span, searched.span).mean(), np.mean(cuts[0] != cuts[1])
-    print(f"| {name} | {found:.0%} | {changed:.2%} | {aucs[0]:.4f} | {aucs[1]:.4f} |", flush=True)
+if __name__ == "__main__":
+    print("| Graph | Maxima found | Edge verdicts changed | Cut score's ROC-AUC, exact | Searched |")
+    print("|---|---|---|---|---|")
+    for name, graph in graphs():
+        with threads(None):
+            features = scale_rows(Encoding.fit(graph).transform(graph))
+            exact, searched = (Similarity.of(features, graph.edges, work) for work in (np.inf, 0))
+        cuts = [similarity.on_edges <= THRESHOLD for similarity in (exact, searched)]
+        aucs = [measure_scores(graph, graph.edges.matrix(1.0 * cut).sum(axis=1))["roc_auc"] for cut in cuts]
+        found, changed = np.isclose(exact.span, searched.span).mean(), np.mean(cuts[0] != cuts[1])
+        print(f"| {name} | {found:.0%} | {changed:.2%} | {aucs[0]:.4f} | {aucs[1]:.4f} |", flush=True)

@@ -6,7 +6,6 @@ ODDNODE_DATA=FOLDER python benchmarks/watch.py catches [bank sparkov launderlab]
 """
 
 import argparse
-import os
 import resource
 import tempfile
 import time
@@ -136,28 +135,10 @@ def year(options, folder):
     )
 
 
-def labelled_log(name):
-    data = Path(os.environ["ODDNODE_DATA"])
-    if name != "bank":
-        folder = data / "logs" / name
-        return oddnode.read_graph(
-            folder / "edges.csv.gz", folder / "nodes.csv.gz", label="label", event_label="label"
-        )
-    folder = data / "bank/planted"
-    return oddnode.read_graph(
-        [folder / "transactions.csv.gz", folder / "logins.csv.gz"],
-        folder / "accounts.csv.gz",
-        type_column="kind",
-        link_on=["phone", "device", "ip"],
-        label="label",
-        ignore=["typology", "case_id"],
-    )
-
-
 def catches(options, _):
     """`detect` flags a node in the second half if a finding that flags it has its last event there."""
     for name in options.logs or ("bank", "sparkov", "launderlab"):
-        graph = labelled_log(name)
+        graph = oddnode.load_dataset(name)
         middle = (np.nanmin(graph.events.times) + np.nanmax(graph.events.times)) / 2
         middle = middle // DAY * DAY if graph.events.dated else middle
         result = oddnode.Auto(random_state=0).fit(graph).result_
@@ -178,11 +159,12 @@ def catches(options, _):
 
 
 if __name__ == "__main__":
+    parts = {part.__name__: part for part in (pace, year, catches)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("what", choices=["pace", "year", "catches"])
+    parser.add_argument("what", choices=parts)
     parser.add_argument("logs", nargs="*")
     parser.add_argument("--events", type=int, default=1_000_000, help="in a large batch")
     parser.add_argument("--a-day", type=int, default=5000, help="events, and accounts, in the year's log")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        globals()[options.what](options, Path(folder))
+        parts[options.what](options, Path(folder))

@@ -184,7 +184,8 @@ def measure_event_scores(
         return {}
     is_link = np.array([relation.link for relation in events.relations])
     measured = (events.labels >= 0) & (is_link.all() | ~is_link[events.relation_codes])
-    measured &= known is None or known < 0
+    if known is not None:
+        measured &= known < 0
     anomalous = events.labels[measured] == 1
     if anomalous.all() or not anomalous.any():
         return {}

@@ -185,9 +185,11 @@ def _sweep(method: str, swept: Mapping[str, list[Any]]) -> list[Variant]:
 
 def _conditions(bench: Bench) -> str:
     """The sentence that heads a Markdown file."""
-    start = f"the {bench.preset} preset" if bench.preset else "its defaults"
+    if bench.preset == OWN:
+        start = "its preset for each graph"
+    else:
+        start = f"the {bench.preset} preset" if bench.preset else "its defaults"
     changes = ", ".join(f"{name}={value}" for name, value in bench.settings.items())
-    start = "its preset for each graph" if bench.preset == OWN else start
     changed = f" Changed: {changes}." if changes else ""
     reviewed = f" There are {bench.reviews:,} reviews on each graph." if bench.reviews else ""
     return f"Each method runs with {start}.{changed}{reviewed}\n\n"

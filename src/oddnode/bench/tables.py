@@ -142,7 +142,9 @@ def _suite_cell(trials: Sequence[Trial], measure: str, n_graphs: int) -> str:
     if not (graphs := list(measured.values())):
         return causes or "–"
     figure = _flag_figures(graphs) if measure == "flags" else f"{fmean(_means(graphs, measure)):.3f}"
-    return figure + f" on {len(graphs)}" * (len(graphs) < n_graphs) + f" ({causes})" * bool(causes)
+    if len(graphs) < n_graphs:
+        figure += f" on {len(graphs)}"
+    return f"{figure} ({causes})" if causes else figure
 
 
 def _flag_figures(graphs: Sequence[Sequence[Trial]]) -> str:

@@ -207,6 +207,9 @@ def _download(file_name: str, published: Published) -> Path:
     import pooch
 
     target = pooch.os_cache("oddnode") / file_name
+    remedy = (
+        f"Get it another way and save it as {target}, or name a folder that holds {file_name} with --data."
+    )
 
     def fetch_and_check(url: str, scratch: str, owner: Any) -> None:
         """Pooch knows no blob ids. It moves the scratch file into the cache only if this returns."""
@@ -214,9 +217,6 @@ def _download(file_name: str, published: Published) -> Path:
         if not published.matches(scratch):
             raise Unavailable(f"{url} is not the published file: its checksum differs. {remedy}")
 
-    remedy = (
-        f"Get it another way and save it as {target}, or name a folder that holds {file_name} with --data."
-    )
     if target.is_file():
         if published.matches(target):
             return target

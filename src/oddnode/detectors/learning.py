@@ -168,10 +168,8 @@ def _attributes(model: "Detector", graph: Graph) -> Attributes:
     with using(CPU):
         encoded = model.encoding_.transform(graph)
         is_narrow = encoded.shape[1] <= _WIDEST_TABLE
-        if (
-            not (is_narrow and is_dense(encoded))
-            and (vectors := model._attribute_vectors(encoded)) is not None
-        ):
+        is_plain_table = is_narrow and is_dense(encoded)
+        if not is_plain_table and (vectors := model._attribute_vectors(encoded)) is not None:
             return Attributes(vectors)
     if is_narrow:
         return Attributes(dense(encoded), [model.encoding_.names[at] for at in model.encoding_.owners])
