@@ -39,6 +39,8 @@ def write_tree(tree: Tree, path: PathLike) -> None:
 def read_tree(path: PathLike) -> Tree:
     if not os.path.isfile(path):  # noqa: PTH113 (Path's can raise)
         raise OddnodeError(f"There is no model file {path}. Check the path, or make one with --save.")
+    if not os.access(path, os.R_OK):
+        raise OddnodeError(f"Cannot read {path}. Check its permissions.")
     damaged = OddnodeError(f"{path} is cut off, damaged or not an oddnode model. Save the model again.")
     try:
         with safe_open(path, framework="numpy") as file:

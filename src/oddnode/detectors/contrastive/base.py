@@ -83,7 +83,9 @@ class ContrastiveDetector(Detector):
         "calibrate those of new nodes, and change none on the fitted graph. 0 skips that, as tables do.",
     )
     steps: int | None = setting(
-        None, doc="The budget of training steps. None means 20 passes over the nodes, but 100 to 400 steps."
+        None,
+        doc="The budget of training steps, rounded up to twenties beyond 20. None means 20 passes over the "
+        "nodes, but 100 to 400 steps.",
     )
     epochs: int | None = setting(
         None, doc="Whole passes over the nodes, in place of a budget of steps.", symbol="T"
