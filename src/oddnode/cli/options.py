@@ -25,6 +25,7 @@ FlagShare = Annotated[
 ]
 FlagTop = Annotated[int | None, option("Output", "Flag this many nodes.", "K", "--flag-top", min=0)]
 Jobs = Annotated[int | None, option("Work", "Threads. By default, one for each core.", "N", min=1, max=1024)]
+Quiet = Annotated[bool, option("Work", "Show no progress.", None, "--quiet", "-q")]
 SavedModel = Annotated[
     Path | None, option("Method", "A saved model, in place of fitting.", "MODEL", "--model")
 ]
@@ -37,7 +38,7 @@ class Work:
     jobs: Jobs = None
     device: Annotated[str, option("Work", "Where the work runs.", "cpu|cuda")] = "cpu"
     ray: Annotated[str | None, option("Work", "Spread passes over a Ray cluster.", "local|ADDRESS")] = None
-    quiet: Annotated[bool, option("Work", "Show no progress.", None, "--quiet", "-q")] = False
+    quiet: Quiet = False
 
     def configure(self, model: "Detector") -> "Detector":
         return model.set_params(n_jobs=self.jobs, device=self.device).check()

@@ -8,7 +8,7 @@ from typer import Argument
 
 from oddnode.cli.console import fail, print_table, progress_bars, say
 from oddnode.cli.groups import option
-from oddnode.cli.options import Jobs
+from oddnode.cli.options import Jobs, Quiet
 from oddnode.cli.source import Source
 from oddnode.errors import OddnodeError
 from oddnode.spelling import counted
@@ -22,7 +22,6 @@ _SHOWN = 10
 
 Alerts = Annotated[Path | None, option("Output", "The alerts: .csv, .tsv, .parquet or .jsonl.", "FILE")]
 Known = Annotated[Path | None, option("Watch", "Your verdicts, which close alerts.", "FILE")]
-Quiet = Annotated[bool, option("Work", "Show no progress.", None, "--quiet", "-q")]
 
 
 def watch(

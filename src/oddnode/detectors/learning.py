@@ -14,6 +14,7 @@ from oddnode.devices import CPU, using
 from oddnode.engine.workers import threads
 from oddnode.errors import OddnodeError, unknown
 from oddnode.graph import Graph
+from oddnode.io.schema.spellings import SECONDS_PER_DAY
 from oddnode.io.verdicts import locate_events
 from oddnode.matrices import dense, is_dense
 from oddnode.storage import Tree
@@ -28,7 +29,6 @@ if TYPE_CHECKING:
 
 PART = "verdicts"  # of the score, and the kind of the findings
 NOTE = "Verdicts: "
-_SECONDS_A_DAY = 86_400
 _WIDEST_TABLE, _DIRECTIONS = 256, 64  # verdicts learn from the main directions of any wider table
 
 
@@ -138,7 +138,7 @@ def scored_of(model: "Detector", graph: Graph, result: Result) -> Scored:
         event_scores=result.event_scores,
         event_flagged=result.event_flagged,
         event_measures=partial(model._event_measures, graph),
-        day=getattr(model, "day", _SECONDS_A_DAY if is_dated else 1),
+        day=getattr(model, "day", SECONDS_PER_DAY if is_dated else 1),
         seed=model.seed_,
     )
 

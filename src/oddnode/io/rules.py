@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
-from datetime import UTC, date, datetime
-from functools import partial
+from contextlib import ExitStack, contextmanager, suppress
+from datetime import date
+from functools import cache, partial
 from typing import Any, TypeAlias
 
 import duckdb
@@ -17,6 +17,7 @@ from oddnode.graph.events import FAILED, NO_SOURCE, NO_TARGET, REVERSAL
 from oddnode.graph.rules import Allowance, Rule
 from oddnode.io.database import Database, check_select, identifier, running, sandbox
 from oddnode.io.schema.spellings import SECONDS_PER_DAY
+from oddnode.io.verdicts.log import seconds_of
 from oddnode.matrices import dense
 
 Section = Mapping[str, Any]  # one [[rule]] or [[allow]], as plain data
@@ -70,14 +71,14 @@ def _end_of(until: Any, dated: bool, place: str) -> float:
     if not dated and isinstance(until, int | float):
         return float(np.nextafter(until, np.inf))
     try:
-        moment = datetime.fromisoformat(until.isoformat() if isinstance(until, date) else until)
+        seconds = seconds_of(until.isoformat() if isinstance(until, date) else until)
     except (TypeError, ValueError):
-        moment = None
-    if moment is None or not dated:
+        seconds = None
+    if seconds is None or not dated:
         remedy = "Write a date, such as 2027-12-31" if dated else "The log has no dates, so write a step"
         raise OddnodeError(f"In {place}, until is {until}. {remedy}.")
     is_whole_day = len(str(until)) <= len("2027-12-31")
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() + SECONDS_PER_DAY * is_whole_day
+    return seconds + SECONDS_PER_DAY * is_whole_day
 
 
 @contextmanager
@@ -90,15 +91,29 @@ def _tables(graph: Graph, queries: list[str]) -> Iterator[Callable[[str, str], t
         is_link = np.array([relation.link for relation in events.relations], bool)[events.relation_codes]
         for name, chosen in (("events", ~is_link), ("links", is_link)):
             offered[name] = _event_columns(graph, events, ids, np.flatnonzero(chosen))
-    with sandbox() as db, sandbox() as tracer:
-        for table, columns in offered.items():
-            needed = ("id",) if table == "nodes" else _ALWAYS
-            used = [make for name, make in columns.items() if name in needed or _mentions(text, name)]
-            cells = {make: make() for make in set(used)}
-            made = {name: cells[make] for name, make in columns.items() if make in cells}
-            db.register(table, pa.table(made))
-            tracer.register(table, _with_typed_ids(tracer.from_arrow(pa.table(made)), table, columns))
+    tables = {table: _mentioned(table, columns, text) for table, columns in offered.items()}
+    with ExitStack() as stack:
+
+        @cache
+        def tracer() -> Database:
+            """The same tables with typed ids. Opening a database is slow, and not every query needs this."""
+            typed = stack.enter_context(sandbox())
+            for table, cells in tables.items():
+                typed.register(table, _with_typed_ids(typed.from_arrow(cells), table, offered[table]))
+            return typed
+
+        db = stack.enter_context(sandbox())
+        for table, cells in tables.items():
+            db.register(table, cells)
         yield partial(_selection, db, tracer, graph, offered)
+
+
+def _mentioned(table: str, columns: _Columns, sql: str) -> pa.Table:
+    """The columns that are always needed or that the queries name, each under all its names."""
+    needed = ("id",) if table == "nodes" else _ALWAYS
+    used = {make for name, make in columns.items() if name in needed or _mentions(sql, name)}
+    cells = {make: make() for make in used}
+    return pa.table({name: cells[make] for name, make in columns.items() if make in cells})
 
 
 def _mentions(sql: str, name: str) -> bool:
@@ -121,7 +136,12 @@ def _with_typed_ids(rows: Query, table: str, columns: _Columns) -> Query:
 
 
 def _selection(
-    db: Database, tracer: Database, graph: Graph, offered: dict[str, _Columns], sql: str, place: str
+    db: Database,
+    tracer: Callable[[], Database],
+    graph: Graph,
+    offered: dict[str, _Columns],
+    sql: str,
+    place: str,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The nodes that a query selects, each beside the row of the event that selected it, or -1."""
     check_select(db, sql, place)
@@ -131,7 +151,7 @@ def _selection(
         if "event" in titles:
             node, event = f"#{titles.index('node') + 1}" if "node" in titles else "NULL", "event"
         else:
-            at, is_of_events = _id_column(tracer, sql, titles)
+            at, is_of_events = _id_column(tracer(), sql, titles)
             node, event = f"#{at + 1}", "NULL"
             if is_of_events:
                 query.project(f"{node}::VARCHAR AS id").create_view("chosen")

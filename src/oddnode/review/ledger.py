@@ -10,6 +10,7 @@ import numpy as np
 from oddnode.atomic import PathLike
 from oddnode.errors import OddnodeError
 from oddnode.io import check_output, write_table
+from oddnode.io.schema.spellings import SECONDS_PER_DAY
 from oddnode.io.verdicts.ids import as_in_graph
 from oddnode.io.verdicts.log import Action, seconds_of
 from oddnode.verdicts import Decision, VerdictFile
@@ -17,7 +18,6 @@ from oddnode.verdicts.ranking import Learning
 from oddnode.verdicts.standing import answering
 
 Moment = str | date | None
-_SECONDS_A_DAY = 86_400
 
 
 class Ledger:
@@ -234,4 +234,4 @@ def _seconds(moment: Moment, default: float, whole_day: bool = False) -> float:
     except ValueError as error:
         raise OddnodeError(f"{text!r} is not a date. Write it like 2024-01-31.") from error
     is_day = len(text) <= len("2024-01-31")
-    return seconds + _SECONDS_A_DAY - 1 if whole_day and is_day else seconds
+    return seconds + SECONDS_PER_DAY - 1 if whole_day and is_day else seconds

@@ -230,8 +230,7 @@ class Review(Ledger):
         return Verdicts(nodes, verdicts.events)
 
     def _all_verdicts(self) -> Verdicts:
-        written = [*self._file.current("node").values(), *self._file.current("event").values()]
-        return self._earlier | Verdicts.of(written)
+        return self._earlier | self._file.verdicts()
 
     @cached_property
     def _raised(self) -> _Raised:

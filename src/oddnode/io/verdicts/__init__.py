@@ -74,8 +74,7 @@ def read_verdicts(table: Any, graph: Graph) -> np.ndarray:
 def _read_file(path: Any, graph: Graph, partial: bool) -> Verdicts:
     """A verdict file outlives many graphs, so any one of its ids in this one will do."""
     file = VerdictFile(path, lambda ids: as_in_graph(graph, ids))
-    standing = [*file.current("node").values(), *file.current("event").values()]
-    verdicts = replace(Verdicts.of(standing), withdrawn=file.withdrawn())
+    verdicts = replace(file.verdicts(), withdrawn=file.withdrawn())
     verdicts = verdicts.without_times() if has_steps(graph) else verdicts
     if partial or not verdicts:
         return verdicts

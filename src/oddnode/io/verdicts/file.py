@@ -17,6 +17,7 @@ from typing import get_args
 from oddnode.atomic import PathLike
 from oddnode.errors import OddnodeError
 from oddnode.io.formats.sqlite import application_id
+from oddnode.io.verdicts.known import Verdicts
 from oddnode.io.verdicts.log import Action, Decision, Status, Subject, seconds_of, status_after
 
 FORMAT = 2
@@ -91,6 +92,10 @@ class VerdictFile:
     def current(self, subject: Subject = "node") -> dict[str, Decision]:
         """The verdict that stands for each node, or each event."""
         return {id_: status.verdict for id_, status in self.statuses(subject).items() if status.verdict}
+
+    def verdicts(self) -> Verdicts:
+        """All that stand, on nodes and on events."""
+        return Verdicts.of([*self.current("node").values(), *self.current("event").values()])
 
     def withdrawn(self) -> tuple[str, ...]:
         """The nodes that had a verdict, and have none now."""
