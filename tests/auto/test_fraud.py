@@ -193,3 +193,4 @@ def test_the_real_suite_meets_its_figures():
         models = (Auto(random_state=seed).fit(graph) for seed in range(3))
         found.append(min(roc_auc_score(graph.labels[labelled], m.decision_scores_[labelled]) for m in models))
     assert np.mean(found) >= 0.70
+    assert sum(figure < 0.55 for figure in found) <= 1  # hop_optimism is at chance, as docs/auto.md says

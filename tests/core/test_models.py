@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 import oddnode
 from oddnode import SCALA, OddnodeError, storage
 from oddnode.atomic import atomic_path
+from oddnode.io.rules import with_rules
 from oddnode.progress import on_progress
 
 
@@ -135,6 +136,30 @@ def test_verdicts_overrule_a_top_k():
         scores, known=known, nodes=np.arange(5), flagged=known > 0, threshold=9, fingerprint=""
     )
     assert result.flag_top(count=3).flagged.tolist() == [False, True, True, False, True]
+
+
+@pytest.mark.parametrize("method", [oddnode.Auto, oddnode.LOF])
+@pytest.mark.parametrize("top_k", [3, 250])
+@pytest.mark.parametrize("verdicts", [None, {7: 1, 8: 0}])
+def test_a_top_k_changes_no_score_that_a_rule_gives(method, top_k, verdicts, tmp_path):
+    watch_list = {"name": "watch-list", "sql": "SELECT id FROM nodes WHERE id::VARCHAR = '200'"}
+    graph = with_rules(planted_graph(), [watch_list], [])
+    method(top_k=top_k).fit(graph, verdicts).save(tmp_path / "model")
+    result = oddnode.load(tmp_path / "model").assess(graph)
+    np.testing.assert_allclose(result.scores, method().fit(graph, verdicts).assess(graph).scores)
+    assert result.flagged[200]
+
+
+def test_a_fit_that_is_interrupted_while_it_learns_from_verdicts_leaves_no_model(monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("oddnode.detectors.learning.learn", interrupt)
+    model = oddnode.LOF()
+    with pytest.raises(KeyboardInterrupt):
+        model.fit(planted_graph(), {7: 1, 8: 0})
+    with pytest.raises(NotFittedError):
+        model.predict(planted_graph())
 
 
 def test_scikit_learns_conventions_hold(tmp_path):

@@ -275,6 +275,19 @@ def test_rules_and_allowances_hold_for_detect_and_watch_alike(log, save):
     assert "rule “odd sum”" in ranked[ranked.node == "p9"].reason.item()
 
 
+def test_a_top_k_in_the_model_changes_no_score_that_a_rule_gives(log, save):
+    path = save(
+        "rules.toml", """[[rule]]\nname = "large"\nsql = "select * from events where amount > 50"\n"""
+    )
+    graph, updates = oddnode.read_graph(between(log, 0, HISTORY)), []
+    for top_k in (None, graph.n_nodes):
+        with oddnode.Monitor(oddnode.Auto(top_k=top_k).fit(graph), description=path) as monitor:
+            updates.append(monitor.update(between(log, 0, 2), sweep=False))
+    assert "rule" in updates[0].alerts["kind"]
+    np.testing.assert_array_equal(updates[0].events["score"], updates[1].events["score"])
+    np.testing.assert_array_equal(updates[0].alerts["score"], updates[1].alerts["score"])
+
+
 def test_a_misspelt_allowance_refuses_the_first_row(model, log, save):
     path = save("rules.toml", """[[allow]]\nnodes = "select 'p5'"\nkind = "habits"\n""")
     with oddnode.Monitor(model, description=path) as monitor:

@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from oddnode.io.verdicts import Verdicts
 
 log = logging.getLogger("oddnode")
+_OWN_THRESHOLD = "own threshold"  # in `state_`: the method's, whatever number of flags was asked for
 
 
 class Detector(Estimator):
@@ -139,12 +140,10 @@ class Detector(Estimator):
             seen = self.prepare(graph)
             self.encoding_ = Encoding.fit(seen, self.raw_attributes)
             evidence = self._run(self._fit, seen)
-        threshold = self._threshold(evidence)
-        self.result_ = result = self._flag(graph, evidence, np.arange(graph.n_nodes), threshold)
+        self.state_[_OWN_THRESHOLD] = threshold = float(self._threshold(evidence))
+        result = self._flag(graph, evidence, np.arange(graph.n_nodes), threshold)
         if verdicts:
-            from oddnode.detectors.learning import learn
-
-            self.state_["verdicts"], result = learn(self, graph, result, verdicts)
+            result = self._with_verdicts(graph, result, verdicts)
         self.result_ = result.flag_top(self.contamination, self.top_k)
         return self
 
@@ -238,7 +237,18 @@ class Detector(Estimator):
         """The result for the nodes at these positions, without any verdict."""
         with threads(self.n_jobs):
             evidence = self._run(self._score, self.prepare(graph), nodes)
-        return self._flag(graph, evidence, nodes, self.threshold_)
+        own_threshold = self.state_.get(_OWN_THRESHOLD, self.threshold_)
+        return self._flag(graph, evidence, nodes, own_threshold).flag_above(self.threshold_)
+
+    def _with_verdicts(self, graph: Graph, result: Result, verdicts: "Verdicts") -> Result:
+        from oddnode.detectors.learning import learn
+
+        self.result_ = result  # the learner needs a fitted model, but a fit that fails must leave none
+        try:
+            self.state_["verdicts"], result = learn(self, graph, result, verdicts)
+        finally:
+            del self.result_
+        return result
 
     def _attribute_vectors(self, features: Matrix) -> np.ndarray | None:
         """Short vectors for many attributes, from which verdicts learn, if the method has its own."""

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from oddnode.detectors.findings import Finding, Findings, period
-from oddnode.detectors.flags import flags_of
 from oddnode.detectors.result import Result, parts_add_up
 from oddnode.devices import CPU, using
 from oddnode.engine.workers import threads
@@ -120,7 +119,7 @@ def unjudged(model: "Detector", graph: Graph, given: Result | None = None) -> Re
     if is_current and PART not in result.parts:  # a model file leaves out the measures and the events
         events = {name: getattr(fresh, name) for name in ("edge_scores", "event_scores", "event_flagged")}
         return replace(result, measures=fresh.measures, findings=result.findings or fresh.findings, **events)
-    return replace(fresh, threshold=result.threshold, flagged=fresh.scores > result.threshold)
+    return fresh.flag_above(result.threshold)
 
 
 def scored_of(model: "Detector", graph: Graph, result: Result) -> Scored:
@@ -153,7 +152,6 @@ def re_ranked(result: Result, graph: Graph, ranking: Ranking) -> Result:
     return replace(
         result,
         scores=ranking.scores,
-        flagged=flags_of(ranking.scores, result.threshold, known),
         parts=result.parts | {PART: part},
         known=known,
         notes=(*notes, *(NOTE + note for note in ranking.notes)),
@@ -161,7 +159,7 @@ def re_ranked(result: Result, graph: Graph, ranking: Ranking) -> Result:
         event_scores=ranking.event_scores,
         event_flagged=ranking.event_flagged,
         event_known=ranking.event_marks,
-    )
+    ).flag_above(result.threshold)
 
 
 def _attributes(model: "Detector", graph: Graph) -> Attributes:
@@ -192,7 +190,6 @@ def _stripped(result: Result) -> Result:
     return replace(
         result,
         scores=scores,
-        flagged=scores > result.threshold,
         parts={name: part for name, part in result.parts.items() if name != PART},
         known=None,
         notes=tuple(note for note in result.notes if not note.startswith(NOTE)),
@@ -200,4 +197,4 @@ def _stripped(result: Result) -> Result:
         event_scores=None,
         event_flagged=None,
         event_known=None,
-    )
+    ).flag_above(result.threshold)

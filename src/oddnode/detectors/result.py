@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from oddnode.detectors.findings import Findings
+from oddnode.detectors.flags import flags_of
 from oddnode.views import VIEWS
 
 RULE = "rule"  # the part of a score that the user's own rules give
@@ -136,13 +137,21 @@ class Result(Evidence):
         count = count if share is None else round(share * len(self.scores))
         if count is None:
             return self
-        known = np.full(len(self.scores), -1) if self.known is None else self.known
-        known = np.where((known < 0) & (self.parts.get(RULE, 0) > 0), 1, known)
+        known = self._settled()
         flagged, order = known == 1, self.order
         order, count = order[known[order] < 0], max(count - int(flagged.sum()), 0)
         flagged[order[:count]] = True
         below = self.scores[order[count]] if count < len(order) else np.nextafter(self.scores.min(), -np.inf)
         return replace(self, flagged=flagged, threshold=float(below))
+
+    def flag_above(self, threshold: float) -> "Result":
+        """This result with the scores above that flagged, except where a verdict or a rule decides."""
+        return replace(self, flagged=flags_of(self.scores, threshold, self._settled()), threshold=threshold)
+
+    def _settled(self) -> np.ndarray:
+        """Each node's verdict, or else 1 if a rule selects it, or else -1."""
+        known = np.full(len(self.scores), -1) if self.known is None else self.known
+        return np.where((known < 0) & (self.parts.get(RULE, 0) > 0), 1, known)
 
 
 E = TypeVar("E", bound=Evidence)

@@ -8,6 +8,7 @@ import numpy as np
 
 from oddnode.atomic import PathLike
 from oddnode.detectors.auto import Auto
+from oddnode.detectors.auto.fusion import FLAG
 from oddnode.detectors.auto.habits import FASHION, SUMMARY, Habits, Judged
 from oddnode.detectors.base import Detector
 from oddnode.engine.workers import threads
@@ -192,8 +193,8 @@ class Monitor:
 
     def _apply_rules(self, view: View, rows: Rows, scores: np.ndarray, reasons: dict[int, str]) -> None:
         """Raise their alerts, and lift the new events that they select over the flag line."""
-        line, n_older = self.model.threshold_, len(view.rows) - len(rows)
-        for group in search.rule_hits(view, 2 * line, self._state.facts.day):
+        n_older = len(view.rows) - len(rows)
+        for group in search.rule_hits(view, 2 * FLAG, self._state.facts.day):
             record(self._state, view.rows, group)
         selected = set()
         for rule in view.graph.rules:
@@ -201,7 +202,7 @@ class Monitor:
                 if at >= 0:
                     selected.add(at)
                     reasons[at] = "; ".join(filter(None, (search.rule_reason(rule.name), reasons.get(at))))
-        scores[list(selected)] = np.maximum(scores[list(selected)], line) + line
+        scores[list(selected)] = np.maximum(scores[list(selected)], FLAG) + FLAG
 
     def _relearn(self) -> None:
         """Make the summaries anew from the tail, for a model that cannot continue the old ones."""
